@@ -1,0 +1,132 @@
+#include <cstring>
+
+#include "../backends.hpp"
+#include "../host_device.hpp"
+#include "randjit/core/detail/evaluate.hpp"
+#include "randjit/core/detail/float_env.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// Runs one unit at a time, in the plainest way. It defines what a program means.
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const Launch& launch)
+      : program_(program), launch_(launch), values_(program.instructions.size()) {
+    program.walk(program.body, [&](Id id) {
+      if (program[id].op == Op::load) lines_[id].resize(program[id].width);
+    });
+  }
+
+  void run_grid() {
+    const auto units = [&](int axis) { return launch_.count[axis] * program_.cube_dim[axis]; };
+    auto& [x, y, z] = position_;
+    for (z = 0; z < units(2); ++z) {
+      for (y = 0; y < units(1); ++y) {
+        for (x = 0; x < units(0); ++x) run(program_.body);
+      }
+    }
+  }
+
+ private:
+  void run(const Region& region) {
+    for (const Id id : region) values_[id] = step(id, program_[id]);
+  }
+
+  u64 step(Id id, const Instruction& instruction) {
+    const std::vector<Id>& operands = instruction.operands;
+    const auto operand = [&](std::size_t n) {
+      return n < operands.size() ? values_[operands[n]] : 0;
+    };
+    const u64 immediate = instruction.immediate;
+    switch (instruction.op) {
+      case Op::constant: return immediate;
+      case Op::argument: return launch_.arguments[immediate];
+      case Op::absolute_pos: return position_[immediate];
+      case Op::cube_count: return launch_.count[static_cast<int>(immediate)];
+      case Op::declare:
+      case Op::get: return operand(0);
+      case Op::element: return lines_[operands[0]][immediate];
+      case Op::item: return item_;
+      case Op::set: values_[operands[0]] = operand(1); break;
+      case Op::load: load(instruction, lines_[id]); break;
+      case Op::store: store(instruction); break;
+      case Op::branch: run(instruction.regions[operand(0) != 0 ? 0 : 1]); break;
+      case Op::loop:
+        while (run(instruction.regions[0]), operand(0) != 0) run(instruction.regions[1]);
+        break;
+      case Op::later:
+        for (u64 bits = operand(0); bits != 0; bits &= bits - 1) {
+          item_ = static_cast<u32>(operand(1) + std::countr_zero(bits));
+          run(instruction.regions[0]);
+        }
+        break;
+      default:
+        return evaluate(instruction.op, instruction.type, program_[operands[0]].type, operand(0),
+                        operand(1), operand(2));
+    }
+    return 0;
+  }
+
+  /// Null where the access is checked and out of bounds.
+  void* address(const Instruction& instruction, u64 n) const {
+    const Access access(instruction);
+    const u64 index = truncate_to(program_[access.index].type, values_[access.index] + n);
+    if (instruction.checked && index >= values_[access.length]) return nullptr;
+    const u64 offset = values_[access.origin] + (values_[access.stride] * index);
+    return std::bit_cast<void*>(launch_.arguments[instruction.immediate] +
+                                (offset * size_of(instruction.type)));
+  }
+
+  void load(const Instruction& instruction, std::vector<u64>& line) const {
+    for (u64 n = 0; n < instruction.width; ++n) {
+      u64 bits = 0;
+      if (const void* from = address(instruction, n))
+        std::memcpy(&bits, from, size_of(instruction.type));
+      line[n] = instruction.type == DType::boolean ? u64{bits != 0} : bits;
+    }
+  }
+
+  void store(const Instruction& instruction) const {
+    for (u64 n = 0; n < instruction.width; ++n) {
+      const u64 bits = values_[instruction.operands[Access::operand_count + n]];
+      if (void* to = address(instruction, n)) std::memcpy(to, &bits, size_of(instruction.type));
+    }
+  }
+
+  const Program& program_;
+  const Launch& launch_;
+  std::vector<u64> values_;
+  std::unordered_map<Id, std::vector<u64>> lines_;
+  std::array<u64, 3> position_{};
+  u32 item_ = 0;
+};
+
+class InterpretedKernel final : public Executable {
+ public:
+  explicit InterpretedKernel(Program program) : program_(std::move(program)) {}
+
+  void launch(const Launch& launch) const override {
+    const DefaultFloatEnv float_env;
+    Interpreter(program_, launch).run_grid();
+  }
+
+ private:
+  Program program_;
+};
+
+class ReferenceDevice final : public HostDevice {
+ public:
+  ReferenceDevice() : HostDevice("reference", "an interpreter that defines the IR; slow", 1) {}
+
+ private:
+  std::shared_ptr<const Executable> compile(const Program& program) override {
+    return std::make_shared<InterpretedKernel>(program);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Device> make_reference_device() { return std::make_shared<ReferenceDevice>(); }
+
+}  // namespace randjit::detail

@@ -1,0 +1,1 @@
+randjit_layer(codegen NEEDS core)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+
+#include "randjit/core/detail/ir.hpp"
+
+namespace randjit::detail {
+
+/// What the emitter needs to know of a processor.
+struct CpuTarget {
+  enum class Family : u8 { x86_64, aarch64 };
+  Family family = Family::x86_64;
+  /// 32-bit lanes in a vector register.
+  int lanes = 4;
+  int vector_registers = 16;
+};
+
+/// The most units that one pass of a kernel's loop covers.
+inline constexpr u64 max_cpu_lanes = 64;
+
+/// One call of a CPU kernel runs the units from `x_begin` up to `x_end` of the row at `y` and `z`.
+/// `x_begin` is a multiple of `max_cpu_lanes`.
+struct CpuCall {
+  u64 x_begin;
+  u64 x_end;
+  u64 y;
+  u64 z;
+  std::array<u64, 3> cube_count;
+  /// Nonzero to store around the cache.
+  u64 streaming;
+};
+using CpuEntry = void (*)(const u64* arguments, const CpuCall* call);
+
+/// A module that defines a `CpuEntry` called `program.name`. Variables are stack slots, which the
+/// compiler must promote to registers; it needs no other pass.
+std::string emit_llvm(const Program& program, const CpuTarget& target);
+
+/// The name of `move_lines` in that module.
+inline constexpr std::string_view move_lines_symbol = "randjit.move_lines";
+
+/// What a kernel hands to `move_lines` when it cannot use whole vectors: at a ragged end, under a
+/// partial mask, or with a stride. Lane l holds `width` elements from `index + l * index_step` on.
+struct LineMove {
+  std::byte* memory;
+  /// The lanes' lines, one after another.
+  std::byte* lines;
+  u64 stride;
+  u64 index;
+  u64 index_step;
+  /// The largest value of the index's type, at which it wraps.
+  u64 index_mask;
+  u64 length;
+  /// A bit for each lane that takes part.
+  u64 active;
+  u64 width;
+  u64 element_size;
+  u64 is_store;
+};
+
+/// Does what `Access` describes. A load leaves skipped elements of `lines` as they were.
+void move_lines(const LineMove* move);
+
+}  // namespace randjit::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "randjit/core/control.hpp"
+#include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/ir.hpp"
+
+namespace randjit::detail {
+
+/// Records the operations on Values while it lives, as this thread's current trace. It numbers
+/// values, so that each is computed once, and lifts invariant ones to the top of the program.
+class Builder {
+ public:
+  Builder(std::string_view name, CubeDim cube_dim);
+  ~Builder();
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  /// This thread's trace, or null.
+  static Builder* active();
+  /// This thread's trace; an error if there is none.
+  static Builder& current();
+
+  /// The verified program, without dead code.
+  Program finish();
+  const Program& program() const { return program_; }
+
+  /// Adds a parameter. Arguments are passed in the order of these calls.
+  Value add_scalar(DType type);
+  u32 add_buffer(DType type, Parameter::Kind kind);
+
+  /// Adds an operation without effects, or finds it already there.
+  Value pure(Op op, DType type, std::span<const Value> operands, u64 immediate = 0);
+  /// Adds `instruction` at the current point, with these operands after any that it has.
+  Value append(Instruction instruction, std::span<const Value> operands);
+
+  /// Traces a nested region. `guard`, if given, is true whenever the region runs.
+  Region region(FunctionRef<void()> trace, std::optional<Value> guard = {}, bool rare = false);
+  /// Adds to a region that `region` returned, before its owner is appended.
+  void extend(Region& region, FunctionRef<void()> trace);
+
+  /// How many regions are open around the current point.
+  std::size_t depth() const { return scopes_.size() - 1; }
+  /// Traces into the open region at `depth`, so ahead of the constructs still open inside it.
+  void outside(std::size_t depth, FunctionRef<void()> trace);
+  /// An invariant condition that holds whenever the current point is reached from `depth`.
+  Value invariant_guard(std::size_t depth);
+
+  /// The instruction behind a value that is visible here.
+  Id id_of(const Value& value);
+  Value value_of(Id id) const;
+  /// The instruction that computed a value; null for a constant.
+  const Instruction* definition(const Value& value);
+
+  /// What is known of a float's NaNs.
+  enum class Nan : u8 { never, same_bits_everywhere, backend_specific };
+  Nan nan_of(const Value& value);
+
+ private:
+  using Number = std::tuple<Op, DType, u64, std::vector<Id>>;
+  struct Scope {
+    Region region;
+    std::map<Number, Id> numbers;
+    std::optional<Value> guard;
+    bool rare = false;
+  };
+  struct Facts {
+    /// The depth of the region that holds the instruction, or `closed`.
+    std::size_t depth;
+    Nan nan;
+  };
+  static constexpr std::size_t closed = ~std::size_t{0};
+
+  Id place(Instruction instruction, std::size_t depth);
+  Id numbered(Instruction instruction);
+  Nan nan_of(const Instruction& instruction) const;
+  void set_depth(const Region& region, std::size_t depth);
+
+  DefaultFloatEnv float_env_;
+  Builder* outer_;
+  u32 serial_;
+  Program program_;
+  std::vector<Facts> facts_;
+  std::vector<Scope> scopes_;
+};
+
+/// While it lives nothing is being traced, so loops and variables run on the host.
+class SuspendTrace {
+ public:
+  SuspendTrace();
+  ~SuspendTrace();
+  SuspendTrace(const SuspendTrace&) = delete;
+  SuspendTrace& operator=(const SuspendTrace&) = delete;
+
+ private:
+  Builder* suspended_;
+};
+
+/// Runs `body(base + j)` for each set bit j of `bits`, as `Op::later` describes. Both are u32.
+void later(Value bits, Value base, bool rare, FunctionRef<void(Value)> body);
+
+/// The float with any backend-specific NaN replaced by the canonical one.
+Value canonical(Value value);
+
+/// A strided run of a buffer's elements, as `Access` describes.
+struct Run {
+  u32 buffer = 0;
+  Value origin = 0;
+  Value stride = 1;
+  Value length;
+  bool checked = true;
+
+  /// The elements from `index` on. It has the type of `length`.
+  Line load(Value index, int width) const;
+  void store(Value index, std::span<const Value> values) const;
+};
+
+}  // namespace randjit::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "randjit/core/client.hpp"
+#include "randjit/core/detail/ir.hpp"
+#include "randjit/core/function_ref.hpp"
+
+namespace randjit::detail {
+
+struct Launch {
+  /// One word for each of the program's parameters: a scalar's bits, or a buffer's address.
+  std::span<const u64> arguments;
+  /// Not empty, and within the device's limits.
+  CubeCount count;
+  Queue queue;
+  /// The output is too large to stay in cache, so a backend may store around it.
+  bool streaming = false;
+};
+
+/// A compiled kernel. It stays usable after the cache drops it.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual void launch(const Launch& launch) const = 0;
+};
+
+/// What a backend implements.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceProperties& properties() const = 0;
+
+  /// The kernel that `key` identifies. `trace` is called only when it is not in the cache.
+  virtual std::shared_ptr<const Executable> kernel(std::string_view key,
+                                                   FunctionRef<Program()> trace) = 0;
+
+  virtual Handle allocate(std::size_t bytes) = 0;
+  virtual void write(void* to, std::span<const std::byte> from, const Queue& queue) = 0;
+  virtual void read(const void* from, std::span<std::byte> to, const Queue& queue) = 0;
+  virtual void sync(const Queue& queue) = 0;
+};
+
+/// A number that this process has never returned before, to name a traced function in cache keys.
+u64 unique_id();
+
+/// Rejects a launch geometry beyond the device's limits.
+void require_within_limits(const DeviceProperties& device, CubeCount count, CubeDim dim);
+
+/// Outputs from this size on set `Launch::streaming`.
+inline constexpr i64 streaming_bytes = i64{32} << 20;
+
+}  // namespace randjit::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "randjit/core/detail/ir.hpp"
+
+namespace randjit::detail {
+
+/// The meaning of each arithmetic operation, for both the interpreter and constant folding.
+/// Values are bit patterns, zero above their width. `from` is the first operand's type.
+/// The caller holds a `DefaultFloatEnv`.
+u64 evaluate(Op op, DType result, DType from, u64 a, u64 b = 0, u64 c = 0);
+
+/// A cast between any two types, through f32 where one is f16 or bf16.
+u64 convert(DType to, DType from, u64 bits);
+
+/// The NaN that arithmetic leaves in memory: positive, quiet, with no payload.
+constexpr u64 canonical_nan(DType type) {
+  switch (type) {
+    case DType::f16: return 0x7E00;
+    case DType::bf16: return 0x7FC0;
+    case DType::f32: return 0x7FC00000;
+    default: return 0x7FF8000000000000;
+  }
+}
+
+constexpr u64 truncate_to(DType type, u64 bits) {
+  return type == DType::boolean ? bits & 1 : bits & max_bits(unsigned_of(type));
+}
+
+constexpr i64 sign_extend(DType type, u64 bits) {
+  const int spare = 64 - bits_of(type);
+  return static_cast<i64>(bits << spare) >> spare;
+}
+
+}  // namespace randjit::detail

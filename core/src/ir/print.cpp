@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "randjit/core/detail/ir.hpp"
+#include "randjit/core/scalar.hpp"
+
+namespace randjit::detail {
+namespace {
+
+class Printer {
+ public:
+  explicit Printer(const Program& program)
+      : program_(program), numbers_(program.instructions.size()) {
+    u32 next = 0;
+    program.walk(program.body, [&](Id id) {
+      if (program[id].op != Op::constant) numbers_[id] = next++;
+    });
+  }
+
+  std::string print() {
+    text_ = fmt::format("kernel {}(", program_.name);
+    constexpr std::array<std::string_view, 3> kinds{"", "in ", "out "};
+    for (std::size_t slot = 0; slot < program_.parameters.size(); ++slot) {
+      const Parameter parameter = program_.parameters[slot];
+      text_ += fmt::format("{}${}: {}{}", slot == 0 ? "" : ", ", slot,
+                           kinds[static_cast<int>(parameter.kind)], name_of(parameter.type));
+    }
+    const CubeDim dim = program_.cube_dim;
+    text_ += fmt::format(") cube_dim({}, {}, {})", dim.x, dim.y, dim.z);
+    print_region(program_.body, 0);
+    return text_ + "\n";
+  }
+
+ private:
+  std::string operand(Id id) const {
+    const Instruction& source = program_[id];
+    if (source.op != Op::constant) return fmt::format("%{}", numbers_[id]);
+    const Scalar number = Scalar::from_bits(source.type, source.immediate);
+    if (number.real() != number.real()) {
+      return fmt::format("nan({:#x}):{}", source.immediate, name_of(source.type));
+    }
+    return fmt::format("{}:{}", number.to_string(), name_of(source.type));
+  }
+
+  static std::string attributes(const Instruction& instruction) {
+    switch (instruction.op) {
+      case Op::argument: return fmt::format(" ${}", instruction.immediate);
+      case Op::absolute_pos:
+      case Op::cube_count: return fmt::format(" {}", "xyz"[instruction.immediate]);
+      case Op::element: return fmt::format(" {} of", instruction.immediate);
+      case Op::load:
+      case Op::store:
+        return fmt::format("{} x{} ${}", instruction.checked ? "" : " unchecked", instruction.width,
+                           instruction.immediate);
+      default: return instruction.rare ? " rare" : "";
+    }
+  }
+
+  void print_region(const Region& region, std::size_t indent) {
+    text_ += " {\n";
+    for (const Id id : region) {
+      const Instruction& instruction = program_[id];
+      if (instruction.op == Op::constant) continue;
+      text_.append(indent + 2, ' ');
+      const bool has_result =
+          instruction.regions.empty() && instruction.op != Op::store && instruction.op != Op::set;
+      if (has_result) text_ += fmt::format("{}: {} = ", operand(id), name_of(instruction.type));
+      text_ += fmt::format("{}{}", info(instruction.op).name, attributes(instruction));
+      std::string_view separator = " ";
+      for (const Id source : instruction.operands) {
+        text_ += fmt::format("{}{}", separator, operand(source));
+        separator = ", ";
+      }
+      for (const Region& nested : instruction.regions) print_region(nested, indent + 2);
+      text_ += '\n';
+    }
+    text_.append(indent, ' ');
+    text_ += '}';
+  }
+
+  const Program& program_;
+  std::vector<u32> numbers_;
+  std::string text_;
+};
+
+}  // namespace
+
+const OpInfo& info(Op op) {
+#define RANDJIT_OP_INFO(name, arity, signature) OpInfo{#name, arity, Signature::signature},
+  static constexpr std::array table{RANDJIT_OPS(RANDJIT_OP_INFO)};
+#undef RANDJIT_OP_INFO
+  return table.at(static_cast<std::size_t>(op));
+}
+
+std::string to_string(const Program& program) { return Printer(program).print(); }
+
+}  // namespace randjit::detail

@@ -1,0 +1,113 @@
+#include "randjit/core/detail/evaluate.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "signature.hpp"
+
+namespace randjit::detail {
+namespace {
+
+bool is_parameter(const Program& program, const Instruction& instruction, Parameter::Kind kind) {
+  if (instruction.immediate >= program.parameters.size()) return false;
+  const Parameter parameter = program.parameters[instruction.immediate];
+  return parameter.kind == kind && parameter.type == instruction.type;
+}
+
+bool is_valid_access(const Program& program, const Instruction& instruction) {
+  const Access access(instruction);
+  const DType index = program[access.index].type;
+  const bool buffer_fits =
+      is_parameter(program, instruction, Parameter::Kind::output) ||
+      (instruction.op == Op::load && is_parameter(program, instruction, Parameter::Kind::input));
+  const auto values = std::span(instruction.operands).subspan(Access::operand_count);
+  return buffer_fits && instruction.width >= 1 && instruction.width <= max_line_width &&
+         program[access.origin].type == DType::u64 && program[access.stride].type == DType::u64 &&
+         (index == DType::u32 || index == DType::u64) && program[access.length].type == index &&
+         std::ranges::all_of(values, [&](Id id) { return program[id].type == instruction.type; });
+}
+
+bool is_valid_cast(DType to, DType from) {
+  if (to == from || to == DType::boolean || from == DType::boolean) return false;
+  return (!is_half(to) || from == DType::f32) && (!is_half(from) || to == DType::f32);
+}
+
+bool is_valid_special(const Program& program, const Instruction& instruction) {
+  const auto source = [&](std::size_t n) -> const Instruction& {
+    return program[instruction.operands[n]];
+  };
+  const DType type = instruction.type;
+  switch (instruction.op) {
+    case Op::constant: return instruction.immediate == truncate_to(type, instruction.immediate);
+    case Op::argument: return is_parameter(program, instruction, Parameter::Kind::scalar);
+    case Op::absolute_pos:
+    case Op::cube_count: return type == DType::u64 && instruction.immediate < 3;
+    case Op::select:
+      return source(0).type == DType::boolean && source(1).type == type && source(2).type == type;
+    case Op::cast: return is_valid_cast(type, source(0).type);
+    case Op::bitcast:
+      return size_of(type) == size_of(source(0).type) && type != DType::boolean &&
+             source(0).type != DType::boolean;
+    case Op::join:
+      return type == DType::u64 && source(0).type == DType::u32 && source(1).type == DType::u32;
+    case Op::declare:
+    case Op::get: return source(0).type == type;
+    case Op::set: return source(0).type == type && source(1).type == type;
+    case Op::load:
+    case Op::store: return is_valid_access(program, instruction);
+    case Op::element: return source(0).type == type && instruction.immediate < source(0).width;
+    case Op::branch:
+    case Op::loop: return source(0).type == DType::boolean;
+    case Op::later: return source(0).type == DType::u32 && source(1).type == DType::u32;
+    case Op::item: return type == DType::u32;
+    default: return false;
+  }
+}
+
+bool is_valid_arithmetic(const Program& program, const Instruction& instruction) {
+  const Signature signature = info(instruction.op).signature;
+  const DType type = program[instruction.operands[0]].type;
+  return takes(signature, type) &&
+         instruction.type == (signature == Signature::comparison ? DType::boolean : type) &&
+         std::ranges::all_of(instruction.operands, [&](Id id) { return program[id].type == type; });
+}
+
+/// Variables and lines are operands only where they are asked for, and statements nowhere.
+bool has_right_kind(const Instruction& user, std::size_t n, Op source) {
+  if (n == 0 && (user.op == Op::get || user.op == Op::set)) return source == Op::declare;
+  if (user.op == Op::element) return source == Op::load;
+  constexpr std::array not_values{Op::declare, Op::set,  Op::load, Op::store,
+                                  Op::branch,  Op::loop, Op::later};
+  return std::ranges::find(not_values, source) == not_values.end();
+}
+
+std::size_t region_count(Op op) {
+  if (op == Op::branch || op == Op::loop) return 2;
+  return op == Op::later ? 1 : 0;
+}
+
+}  // namespace
+
+void verify_types(const Program& program, const Instruction& instruction) {
+  const OpInfo& op = info(instruction.op);
+  const std::size_t arity = op.arity + (instruction.op == Op::store ? instruction.width : 0);
+  if (instruction.operands.size() != arity ||
+      instruction.regions.size() != region_count(instruction.op)) {
+    reject("{} has {} operands and {} regions; it takes {} and {}", op.name,
+           instruction.operands.size(), instruction.regions.size(), arity,
+           region_count(instruction.op));
+  }
+  for (std::size_t n = 0; n < arity; ++n) {
+    const Id id = instruction.operands[n];
+    if (id >= program.instructions.size() || !has_right_kind(instruction, n, program[id].op)) {
+      reject("operand {} of {} is instruction {}, which it cannot use", n, op.name, id);
+    }
+  }
+  const bool valid = op.signature == Signature::special ? is_valid_special(program, instruction)
+                                                        : is_valid_arithmetic(program, instruction);
+  if (valid) return;
+  std::string types;
+  for (const Id id : instruction.operands) {
+    types += fmt::format("{}{}", types.empty() ? "" : ", ", name_of(program[id].type));
+  }
+  reject("{} of type {} is not defined on ({})", op.name, name_of(instruction.type), types);
+}
+
+}  // namespace randjit::detail

@@ -1,0 +1,43 @@
+#include "randjit/core/scalar.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "randjit/core/detail/evaluate.hpp"
+#include "randjit/core/detail/float_env.hpp"
+
+namespace randjit {
+
+Scalar Scalar::from_bits(DType type, u64 bits) {
+  if (is_signed(type)) return detail::sign_extend(type, bits);
+  if (!is_float(type)) return bits;
+  const detail::DefaultFloatEnv float_env;
+  return std::bit_cast<f64>(detail::convert(DType::f64, type, bits));
+}
+
+bool Scalar::fits(DType type) const {
+  if (is_float(type)) return true;
+  const u64 largest = type == DType::boolean ? 1 : max_bits(type);
+  const i64 smallest = is_signed(type) ? detail::sign_extend(type, min_bits(type)) : 0;
+  if (type_ == DType::f64) {
+    const detail::DefaultFloatEnv float_env;
+    const f64 number = real();
+    const f64 beyond = 2 * static_cast<f64>((largest / 2) + 1);
+    return number == std::floor(number) && number >= static_cast<f64>(smallest) && number < beyond;
+  }
+  const bool negative = type_ == DType::i64 && static_cast<i64>(bits_) < 0;
+  return negative ? static_cast<i64>(bits_) >= smallest : bits_ <= largest;
+}
+
+u64 Scalar::bits_as(DType type) const {
+  const detail::DefaultFloatEnv float_env;
+  return detail::convert(type, type_, bits_);
+}
+
+std::string Scalar::to_string() const {
+  if (type_ == DType::f64) return fmt::format("{}", real());
+  return type_ == DType::i64 ? std::to_string(static_cast<i64>(bits_)) : std::to_string(bits_);
+}
+
+}  // namespace randjit

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in kernels, so their own code is built for a short compile.
+add_compile_options(-O1)
+
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support SHARED ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC randjit fmt::fmt nlohmann_json::nlohmann_json)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "RANDJIT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";RANDJIT_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# One program, <folder>_test, from all the sources in a folder. Further arguments are libraries.
+function(randjit_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE test_support GTest::gtest_main ${ARGN})
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()
+
+randjit_test(core)
