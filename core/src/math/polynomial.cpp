@@ -1,0 +1,32 @@
+#include "polynomial.hpp"
+
+namespace randjit::fitted {
+namespace {
+
+/// Horner's rule on every `stride`-th coefficient from `first`.
+template <class T>
+Value chain(Value x, std::initializer_list<T> terms, f64 factor, int first, int stride) {
+  int n = first + (static_cast<int>(terms.size()) - 1 - first) / stride * stride;
+  Value sum = constant(x.type(), factor * terms.begin()[n]);
+  for (n -= stride; n >= first; n -= stride) sum = fma(sum, x, factor * terms.begin()[n]);
+  return sum;
+}
+
+template <class T>
+Value evaluate(Value x, std::initializer_list<T> terms, f64 factor) {
+  constexpr std::size_t longest_chain = 10;
+  if (terms.size() <= longest_chain) return chain(x, terms, factor, 0, 1);
+  // Two chains halve the latency. The two leading terms stay outside them, for accuracy.
+  const Value square = x * x;
+  const Value even = chain(square, terms, factor, 2, 2);
+  const Value tail = fma(chain(square, terms, factor, 3, 2), x, even);
+  return fma(fma(tail, x, factor * terms.begin()[1]), x, factor * terms.begin()[0]);
+}
+
+}  // namespace
+
+Value Polynomial::operator()(Value x, f64 factor) const {
+  return x.type() == DType::f32 ? evaluate(x, for_f32, factor) : evaluate(x, for_f64, factor);
+}
+
+}  // namespace randjit::fitted
