@@ -1,4 +1,15 @@
-randjit_layer(backends NEEDS codegen)
+# Until the emitter exists there is nothing for LLVM to compile.
+file(GLOB emitter CONFIGURE_DEPENDS ../codegen/src/*llvm*)
+if(RANDJIT_WITH_LLVM AND emitter)
+  randjit_layer(backends NEEDS codegen EXCLUDE cpu/absent)
+  add_subdirectory(llvm)
+  find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
+  find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+  target_include_directories(randjit_backends SYSTEM PRIVATE ${PTHREADPOOL_INCLUDE_DIR})
+  target_link_libraries(randjit_backends PRIVATE randjit_llvm ${PTHREADPOOL_LIBRARY})
+else()
+  randjit_layer(backends NEEDS codegen EXCLUDE "cpu/(compiler|device|pool)")
+endif()
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(randjit_backends SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "../backends.hpp"
+#include "../host_device.hpp"
+#include "compiler.hpp"
+#include "pool.hpp"
+#include "randjit/backends/detail/disk_cache.hpp"
+#include "randjit/core/detail/float_env.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// A guess at the operations that one unit runs.
+double operations_in(const Program& program, const Region& region) {
+  constexpr double trips_per_loop = 8;
+  double total = 0;
+  for (const Id id : region) {
+    const Instruction& instruction = program[id];
+    if (instruction.invariant) continue;
+    total += instruction.width;
+    for (std::size_t n = instruction.rare ? 1 : 0; n < instruction.regions.size(); ++n) {
+      total += operations_in(program, instruction.regions[n]) *
+               (instruction.op == Op::loop ? trips_per_loop : 1);
+    }
+  }
+  return total;
+}
+
+/// How many blocks of `max_cpu_lanes` units repay the waking of a thread.
+u64 blocks_per_thread(const Program& program, const CpuTarget& target) {
+  constexpr double vector_operations = 400'000;  // About 50 microseconds.
+  const double per_block =
+      (operations_in(program, program.body) + 1) * max_cpu_lanes / target.lanes;
+  return static_cast<u64>(vector_operations / per_block) + 1;
+}
+
+/// Stores that go around the cache are not ordered with those that announce them.
+void finish_streaming() {
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();
+#endif
+}
+
+class CpuKernel final : public Executable {
+ public:
+  CpuKernel(const Program& program, const CpuTarget& target, const std::string& object)
+      : code_(object, program.name),
+        dim_(program.cube_dim),
+        grain_(blocks_per_thread(program, target)) {}
+
+  void launch(const Launch& launch) const override {
+    const Grid grid{launch.count.x * dim_.x, launch.count.y * dim_.y, launch.count.z * dim_.z};
+    const u64 blocks = grid.blocks_per_row() * grid.y * grid.z;
+    if (blocks < 2 * grain_ || launch.queue.threads == 1) return run_whole(launch, grid);
+    parallel_ranges(blocks, grain_, launch.queue.threads,
+                    [&](u64 begin, u64 end) { run_blocks(launch, grid, begin, end); });
+  }
+
+ private:
+  /// Units on each axis.
+  struct Grid {
+    u64 x, y, z;
+    u64 blocks_per_row() const { return ceil_div(x, max_cpu_lanes); }
+  };
+
+  static CpuCall first_row(const Launch& launch, const Grid& grid) {
+    return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}, launch.streaming};
+  }
+
+  /// Divides nothing, since small fills come this way.
+  void run_whole(const Launch& launch, const Grid& grid) const {
+    const DefaultFloatEnv float_env;
+    CpuCall call = first_row(launch, grid);
+    for (call.z = 0; call.z < grid.z; ++call.z) {
+      for (call.y = 0; call.y < grid.y; ++call.y) code_.entry()(launch.arguments.data(), &call);
+    }
+    if (launch.streaming) finish_streaming();
+  }
+
+  /// Blocks are numbered along x, then y, then z.
+  void run_blocks(const Launch& launch, const Grid& grid, u64 begin, u64 end) const {
+    const DefaultFloatEnv float_env;
+    const u64 per_row = grid.blocks_per_row();
+    CpuCall call = first_row(launch, grid);
+    for (u64 row = begin / per_row; begin < end; ++row, begin = row * per_row) {
+      const u64 row_start = row * per_row;
+      call.x_begin = (begin - row_start) * max_cpu_lanes;
+      call.x_end = std::min(std::min(end - row_start, per_row) * max_cpu_lanes, grid.x);
+      call.y = row % grid.y;
+      call.z = row / grid.y;
+      code_.entry()(launch.arguments.data(), &call);
+    }
+    if (launch.streaming) finish_streaming();
+  }
+
+  LoadedCode code_;
+  CubeDim dim_;
+  u64 grain_;
+};
+
+class CpuDevice final : public HostDevice {
+ public:
+  CpuDevice(std::string name, const CpuCompiler& compiler)
+      : HostDevice(std::move(name),
+                   fmt::format("{}, {}-bit vectors", compiler.name(), compiler.target().lanes * 32),
+                   compiler.target().lanes),
+        compiler_(compiler) {}
+
+ private:
+  std::shared_ptr<const Executable> compile(const Program& program) override {
+    const std::string module = emit_llvm(program, compiler_.target());
+    const std::string object =
+        cached_on_disk({compiler_.identity(), module}, [&] { return compiler_.object(module); });
+    return std::make_shared<CpuKernel>(program, compiler_.target(), object);
+  }
+
+  CpuCompiler compiler_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> make_cpu_device(std::string_view processor) {
+  const CpuCompiler compiler(processor);
+  compiler.require_runnable();
+  return std::make_shared<CpuDevice>(processor.empty() ? "cpu" : fmt::format("cpu:{}", processor),
+                                     compiler);
+}
+
+}  // namespace randjit::detail

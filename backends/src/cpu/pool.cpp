@@ -1,0 +1,107 @@
+#include "pool.hpp"
+
+#include <pthreadpool.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <csignal>
+
+#include "randjit/backends/detail/fork.hpp"
+#include "randjit/core/cube.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// The cores that this thread may run on.
+class Affinity {
+ public:
+  static Affinity current() {
+    Affinity affinity;
+    sched_getaffinity(0, sizeof affinity.mask_, affinity.mask_.data());
+    return affinity;
+  }
+  u64 cores() const { return std::max(CPU_COUNT_S(sizeof mask_, mask_.data()), 1); }
+  bool operator==(const Affinity& other) const {
+    return CPU_EQUAL_S(sizeof mask_, mask_.data(), other.mask_.data());
+  }
+
+ private:
+  /// Room for the 8192 cores that Linux supports.
+  std::array<cpu_set_t, 8> mask_{};
+};
+
+/// Ranges that any thread may take, so that a slow core holds no one up.
+struct Job {
+  u64 count;
+  u64 step;
+  FunctionRef<void(u64, u64)> run;
+  std::atomic<u64> next = 0;
+
+  bool run_one() {
+    const u64 begin = next.fetch_add(step, std::memory_order_relaxed);
+    if (begin >= count) return false;
+    run(begin, std::min(begin + step, count));
+    return true;
+  }
+};
+
+/// Threads that serve one job at a time. They last as long as the process.
+class Pool {
+ public:
+  /// False if another thread has the pool.
+  bool try_run(Job& job, u64 workers, const Affinity& affinity) {
+    // A claim from before a fork belongs to a thread that this process does not have.
+    const u64 claim = fork_generation() + 1;
+    if (claimed_.exchange(claim, std::memory_order_acquire) == claim) return false;
+    if (built_in_ != claim) threads_ = nullptr;
+    built_in_ = claim;
+    if (threads_ == nullptr || affinity_ != affinity) rebuild(workers, affinity);
+    const auto work = [](void* context, std::size_t /*worker*/) {
+      while (static_cast<Job*>(context)->run_one()) continue;
+    };
+    pthreadpool_parallelize_1d(threads_, +work, &job, workers, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    claimed_.store(0, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  /// New threads inherit the caller's cores, and leave signals to the host's own threads.
+  void rebuild(u64 workers, const Affinity& affinity) {
+    pthreadpool_destroy(threads_);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    threads_ = pthreadpool_create(std::min(std::bit_ceil(workers), affinity.cores()));
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    affinity_ = affinity;
+  }
+
+  std::atomic<u64> claimed_ = 0;
+  u64 built_in_ = 0;
+  pthreadpool_t threads_ = nullptr;
+  Affinity affinity_;
+};
+
+/// A job wakes every thread of its pool, so there is a pool for each power of two.
+constinit std::array<Pool, 14> pools{};
+
+}  // namespace
+
+void parallel_ranges(u64 count, u64 grain, int threads, FunctionRef<void(u64, u64)> run) {
+  const Affinity affinity = Affinity::current();
+  u64 workers = std::min(count / grain, affinity.cores());
+  if (threads > 0) workers = std::min<u64>(workers, threads);
+  if (workers <= 1) return run(0, count);
+
+  constexpr u64 ranges_per_worker = 64;
+  Job job{count, std::max(ceil_div(grain, 8), count / (workers * ranges_per_worker)), run};
+  Pool& pool = pools[std::bit_width(workers - 1)];
+  // While the pool serves another caller, this one works alone rather than wait.
+  while (!pool.try_run(job, workers, affinity) && job.run_one()) continue;
+}
+
+}  // namespace randjit::detail
