@@ -11,6 +11,14 @@ target_link_libraries(test_support PUBLIC randjit fmt::fmt nlohmann_json::nlohma
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "RANDJIT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";RANDJIT_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
+# No test may touch the user's kernel cache. ctest reads this file before it starts any, and
+# support/private_cache.cpp must be loaded even by a program that calls nothing in the library.
+file(CONFIGURE OUTPUT environment.cmake
+     CONTENT [[set(ENV{RANDJIT_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")]] @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
+             ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+target_link_options(test_support INTERFACE LINKER:--no-as-needed)
+
 # One program, <folder>_test, from all the sources in a folder. Further arguments are libraries.
 function(randjit_test folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -20,3 +28,4 @@ function(randjit_test folder)
 endfunction()
 
 randjit_test(core)
+randjit_test(backends)

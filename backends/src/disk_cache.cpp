@@ -39,7 +39,7 @@ std::string_view setting(const char* name) {
 
 u64 size_limit() {
   const std::string_view text = setting("RANDJIT_CACHE_BYTES");
-  if (text.empty()) return u64{128} << 20;
+  if (text.empty()) return u64{64} << 20;
   u64 bytes = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), bytes);
   if (error != std::errc{} || end != text.end()) {
