@@ -34,6 +34,32 @@ def sine_by_gap(t: Real) -> Real:
     return mp.sinpi(x) / x
 
 
+def atanh_rest(z: Real, skipped: int) -> Real:
+    """The series of 2 atanh(s) / s in z = s^2, from the power `skipped` on."""
+    return 2 * mp.hyp2f1(1, skipped + 0.5, skipped + 1.5, z) / (2 * skipped + 1)
+
+
+def odd_rest(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
+    return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+
+def scaled_erfc(t: Real) -> Real:
+    x = 3 * (1 + t) / (1 - t)
+    return (x + 0.5) * mp.exp(x * x) * mp.erfc(x)
+
+
+def erfinv_ratio(w: Real) -> Real:
+    """erfinv(x) / x for w = -log(1 - x^2)."""
+    x = mp.sqrt(-mp.expm1(-w))
+    log_tail = -w - mp.log1p(x)
+    return mp.findroot(lambda y: mp.log(mp.erfc(y)) - log_tail, mp.sqrt(w)) / x
+
+
+def stirling_ratio(t: Real) -> Real:
+    x = 6 / (t + 1) - 2
+    return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+
 FITS = [
     Fit("unit_log", "-log(1 + x/2) / x", lambda x: -mp.log1p(x / 2) / x, -1, 0, (9, 0)),
     Fit("radius_log", "-2 log(1 + x/2) / x", lambda x: -2 * mp.log1p(x / 2) / x, -1, 0, (8, 0)),
@@ -42,6 +68,31 @@ FITS = [
     Fit("half_turn_sin", "sin(pi x) / x in t = 1/4 - x^2", sine_by_gap, 0, 0.25, (5, 9)),
     Fit("half_turn_cos", "cos(pi x) / t in t = 1/4 - x^2",
         lambda t: mp.cospi(mp.sqrt(0.25 - t)) / t, 0, 0.25, (5, 9)),
+    Fit("log_curve", "(log(1 + x) - x) / x^2",
+        lambda x: (mp.log1p(x) - x) / x**2, -0.293, 0.4143, (9, 0)),
+    Fit("atanh_from_cube", "(2 atanh(s) - 2s) / s^3 in s^2",
+        lambda z: atanh_rest(z, 1), 0, 0.02944, (0, 7)),
+    Fit("atanh_from_fifth", "(2 atanh(s) - 2s - 2s^3/3) / s^5 in s^2",
+        lambda z: atanh_rest(z, 2), 0, 0.02944, (4, 8)),
+    Fit("exp_curve", "(exp(x) - 1 - x) / x^2",
+        lambda x: (mp.expm1(x) - x) / x**2, -0.347, 0.347, (5, 11)),
+    Fit("sin_curve", "(sin(x) - x) / x^3 in x^2", odd_rest(mp.sin), 0, 0.625, (3, 6)),
+    Fit("cos_curve", "(cos(x) - 1) / x^2 in x^2",
+        lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, 0, 0.625, (4, 7)),
+    Fit("atan_curve", "(atan(x) - x) / x^3 in x^2", odd_rest(mp.atan), 0, 1, (9, 21)),
+    Fit("erf_excess", "erf(x) / x - 1 in x^2",
+        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, 0, 0.36, (5, 10)),
+    Fit("scaled_erfc", "(x + 1/2) exp(x^2) erfc(x) in (x - 3) / (x + 3)",
+        scaled_erfc, -1, 1, (12, 25)),
+    Fit("erfinv_centre", "erfinv(x) / x in w - 3, for w = -log(1 - x^2)",
+        lambda t: erfinv_ratio(t + 3), -3, 3.25, (10, 24)),
+    Fit("erfinv_tail", "erfinv(x) / x in sqrt(w) - 4",
+        lambda t: erfinv_ratio((t + 4) ** 2), -1.5, 2, (11, 29)),
+    Fit("erfinv_far", "erfinv(x) / (x sqrt(w)) in w^(-1/4) - 5/16",
+        lambda t: erfinv_ratio((t + 0.3125) ** -4) * (t + 0.3125) ** 2, -0.122, 0.096, (6, 16)),
+    Fit("lgamma_near_two", "lgamma(2 + x) / x",
+        lambda x: mp.loggamma(2 + x) / x, -0.5, 0.5, (9, 18)),
+    Fit("stirling", "x stirling_tail(x) in 6 / (x + 2) - 1", stirling_ratio, -1, 1, (11, 27)),
 ]  # fmt: skip
 
 

@@ -1,5 +1,24 @@
 #include "polynomial.hpp"
 
+#include "format.hpp"
+#include "randjit/core/math.hpp"
+
+namespace randjit {
+
+Value horner(Value x, std::initializer_list<Value> coefficients) {
+  if (x.is_literal()) x = x.as(DType::f64);
+  return math::on_float("horner", x, [&](Value a) {
+    Value sum = constant(a.type(), 0);
+    for (const Value* term = coefficients.end(); term != coefficients.begin(); --term) {
+      const Value next = cast(a.type(), term[-1].as(term[-1].is_literal() ? a.type() : x.type()));
+      sum = term == coefficients.end() ? next : fma(sum, a, next);
+    }
+    return sum;
+  });
+}
+
+}  // namespace randjit
+
 namespace randjit::fitted {
 namespace {
 
