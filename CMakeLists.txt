@@ -30,10 +30,11 @@ find_package(nlohmann_json 3.10 REQUIRED)
 add_subdirectory(core)
 add_subdirectory(codegen)
 add_subdirectory(backends)
+add_subdirectory(distributions)
 
 add_library(randjit SHARED)
 add_library(randjit::randjit ALIAS randjit)
-randjit_absorb_layers(randjit core codegen backends)
+randjit_absorb_layers(randjit core codegen backends distributions)
 
 if(RANDJIT_BUILD_TESTS)
   enable_testing()

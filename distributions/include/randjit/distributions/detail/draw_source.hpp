@@ -1,0 +1,82 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+
+#include "randjit/distributions/detail/derive.hpp"
+#include "randjit/distributions/draws.hpp"
+
+namespace randjit::detail {
+
+using KeyPath = std::vector<std::pair<Tag, u64>>;
+
+/// Computes lines once, in the region where it was made, however deep the code that asks. A line
+/// asked for under an invariant condition is computed only under that condition.
+class Memo {
+ public:
+  Memo();
+  using Name = std::tuple<KeyPath, u64, int>;
+  Line get(const Name& name, DType type, std::size_t width, Value needed,
+           FunctionRef<Line()> compute);
+
+ private:
+  std::size_t depth_;
+  std::multimap<Name, std::pair<Value, Line>> lines_;
+};
+
+/// One pass through a sampler's loops.
+struct Attempt {
+  /// A u64 that counts the pass within all enclosing loops. Zero reads the main stream.
+  Value serial;
+  /// False where `serial` is known not to be zero.
+  bool may_be_first;
+  /// The low bits of `serial` that are taken.
+  int bits_used;
+  Memo blocks{};
+};
+
+/// The layout's side of `Draws`: it knows which words an element reads. A draw's number selects a
+/// plane of the main stream, in which element i reads field i.
+class DrawSource {
+ public:
+  virtual ~DrawSource() = default;
+
+  /// This element's field, of an unsigned type.
+  virtual Value field(const KeyPath& path, u64 plane, DType type) = 0;
+
+  struct NormalWords {
+    Value radius;
+    Value angle;
+    /// Which of Box-Muller's two results is this element's.
+    Value second;
+  };
+  /// The fields of this element's pair.
+  virtual NormalWords normal_words(const KeyPath& path, u64 plane, DType word) = 0;
+  /// A layout that holds both of a pair overrides this to transform them once.
+  virtual Value normal(const KeyPath& path, u64 plane, DType word);
+
+  /// Block `number` of this element's side stream, in pass `serial`.
+  virtual Quad<Value> side_block(const KeyPath& path, u64 number, Value serial) = 0;
+
+  /// Offers to leave the element unfinished where `condition` holds. If this returns true, such
+  /// elements are computed again from the start, and the caller goes on as if it never held.
+  virtual bool defer(Value /*condition*/, bool /*rare*/) { return false; }
+
+  /// Rejects a sampler that uses one draw in two ways, which would correlate neighbours.
+  void claim_draw(const DrawScope& scope, u32 number, DType word, bool normal);
+  /// Rejects a sampler with two loops of one number, which would share their draws.
+  void claim_loop(const DrawScope& scope);
+  /// Call before tracing the sampler again.
+  void forget_claims();
+
+  /// Storage that lives as long as the source, for passes that outlive a callback.
+  Attempt& keep(Attempt attempt) { return kept_.emplace_back(std::move(attempt)); }
+
+ private:
+  std::map<std::tuple<KeyPath, u32, u32>, std::pair<DType, bool>> draws_;
+  std::set<std::pair<KeyPath, u32>> loops_;
+  std::list<Attempt> kept_;
+};
+
+}  // namespace randjit::detail

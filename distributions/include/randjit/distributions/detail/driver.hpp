@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory_resource>
+
+#include "randjit/core/detail/device.hpp"
+#include "randjit/distributions/detail/recipe.hpp"
+#include "randjit/distributions/window.hpp"
+
+namespace randjit::detail {
+
+/// Something that a recipe reads at each element.
+struct Operand {
+  enum class Kind : u8 { scalar, constant, tensor };
+  Kind kind = Kind::scalar;
+  DType type = DType::u64;
+  /// A number's bits, or the address of a tensor's first element.
+  u64 word = 0;
+  /// A tensor's strides along the output's axes.
+  Dims strides{};
+  /// `Recipe::group` is used only if this operand is the same throughout a group, as keys must be.
+  bool shared_by_group = false;
+
+  static Operand scalar(DType type, u64 bits) { return {Kind::scalar, type, bits}; }
+  /// Broadcasts `tensor` to `out`. Rejects, as `argument`, one that is elsewhere or that shares
+  /// memory with `out` without being the same view.
+  static Operand tensor(const TensorRef& tensor, const TensorRef& out, std::string_view argument);
+};
+
+struct FillJob {
+  const Recipe& recipe;
+  const TensorRef& out;
+  std::span<const Operand> operands;
+  const Window* window = nullptr;
+  const TensorRef* index = nullptr;
+  /// Positions restart for each coordinate of this many leading axes.
+  std::size_t batch_rank = 0;
+};
+
+/// Memory for one fill's bookkeeping, on the stack unless the job is unusually large.
+class Scratch : public std::pmr::monotonic_buffer_resource {
+ public:
+  Scratch() : monotonic_buffer_resource(&bytes_, sizeof(bytes_)) {}
+
+ private:
+  std::array<std::byte, std::size_t{16} << 10> bytes_;
+};
+
+/// A checked job with its kernel and arguments. It keeps nothing of the job but addresses.
+class PreparedFill {
+ public:
+  /// Reuses the kernel of `previous` if it is the right one, so that no cache is consulted.
+  PreparedFill(const Client& client, const FillJob& job, std::pmr::memory_resource* memory,
+               const PreparedFill* previous = nullptr);
+
+  /// Queues the fill. `out` replaces the job's address, and `leading` its first operands' words.
+  void run(const Queue& queue, void* out, std::span<const u64> leading = {}) const;
+
+ private:
+  std::pmr::vector<u64> key_;
+  std::pmr::vector<u64> arguments_;
+  /// Null when there are no elements.
+  std::shared_ptr<const Executable> kernel_;
+  CubeCount count_;
+  u64 rows_ = 0;
+  u64 rows_per_launch_ = 0;
+  bool streaming_ = false;
+};
+
+/// Prepares and queues a job.
+void run_fill(const Client& client, const FillJob& job);
+
+/// The IR that a job compiles to.
+Program trace_fill(const DeviceProperties& device, const FillJob& job);
+
+/// A tensor with no memory behind it, for preparing and tracing.
+TensorRef placeholder(const TensorSpec& spec, Place place);
+
+}  // namespace randjit::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "randjit/core/value.hpp"
+
+namespace randjit::detail {
+
+/// Positions are cut into aligned segments of this length, within which they are 32-bit numbers.
+inline constexpr u64 segment_length = u64{1} << 31;
+
+/// The `size` consecutive positions from `segment_start + number * size` on.
+struct Group {
+  /// u64, invariant, and a multiple of `segment_length`.
+  Value segment_start;
+  /// u32.
+  Value number;
+  int size;
+
+  /// `offset` is a u32 below `size`.
+  Value position(Value offset) const { return segment_start + cast<u64>((number * size) + offset); }
+};
+
+struct GroupValues {
+  Line values;
+  /// A u32 with bit j set where value j is wrong and must come from `Recipe::element`.
+  Value unfinished = 0;
+  /// Whether that is so for fewer than about one group in a hundred.
+  bool rare = true;
+};
+
+/// How a recipe would like its groups dealt out to units. It must not change any value.
+struct Grouping {
+  /// A power of two up to 32, or 0 when the recipe has only `element`.
+  int size = 0;
+  /// Each unit takes `steps` groups in turn, `pitch` apart, so that a stepped generator can keep
+  /// its state in Vars declared at depth 0.
+  u32 pitch = 1;
+  u32 steps = 1;
+};
+
+/// A stream: the value at each position, given the operands there (keys and parameters). The fill
+/// driver adds windows, strides, tails and threads. Results have the output's dtype.
+class Recipe {
+ public:
+  virtual ~Recipe() = default;
+
+  virtual std::string name() const = 0;
+  /// A few bytes that differ between recipes whose IR differs, given the same dtypes and operand
+  /// kinds. The first is `n` for the native stream.
+  virtual std::string_view identity() const = 0;
+
+  /// `position` is a u64 below 2^60.
+  virtual Value element(Value position, std::span<const Value> operands) const = 0;
+
+  virtual Grouping grouping() const { return {}; }
+  /// The values that `element` gives for a whole group, which can share blocks among them. Each
+  /// operand has a value for every position. Called only if `grouping` gives a size.
+  virtual GroupValues group(const Group& group, std::span<const Line> operands) const;
+};
+
+}  // namespace randjit::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+
+#include "randjit/core/control.hpp"
+
+namespace randjit {
+
+namespace detail {
+class DrawSource;
+struct Attempt;
+enum class Tag : u32;
+
+/// Which of an element's streams a Draws reads.
+struct DrawScope {
+  /// The children to take from the fill's key, in order.
+  std::vector<std::pair<Tag, u64>> path;
+  /// 0 outside loops; n + 1 inside the loop or refinement that the sampler numbered n.
+  u32 loop = 0;
+  /// Null where only first attempts come by.
+  Attempt* attempt = nullptr;
+};
+}  // namespace detail
+
+struct Candidate {
+  Value value;
+  Value accepted;
+};
+
+/// One element's randomness, as a sampler sees it.
+///
+/// Draws are numbered by the sampler, since C++ leaves the order of operands open. Different
+/// numbers are independent, and asking for a number again gives the same bits. A number keeps one
+/// width, and is either a normal or not. Draws that are not reached cost nothing.
+class Draws {
+ public:
+  Draws(detail::DrawSource& source, DType dtype) : source_(&source), dtype_(dtype) {}
+
+  /// What the result will be stored as.
+  DType dtype() const { return dtype_; }
+  /// The type to compute in: f64 for an f64 result, otherwise f32.
+  DType real() const { return dtype_ == DType::f64 ? DType::f64 : DType::f32; }
+
+  /// Uniform bits in an unsigned type.
+  Value bits(u32 number, DType type) const;
+
+  // `type` is f32 or f64, by default `real()`.
+
+  /// Uniform in [0, 1).
+  Value unit(u32 number, std::optional<DType> type = {}) const;
+  /// Uniform in (0, 1).
+  Value open_unit(u32 number, std::optional<DType> type = {}) const;
+  /// Standard exponential: positive and finite, with every bit of the word counting in both tails.
+  Value exponential(u32 number, std::optional<DType> type = {}) const;
+  /// Standard normal.
+  Value normal(u32 number, std::optional<DType> type = {}) const;
+
+  // Loops and refinements hand their callback fresh draws, numbered from 0 again. A sampler with
+  // several of them gives each its own `loop` number.
+
+  /// The value of the first accepted attempt. After `max_attempts` (at most 65,535) rejections it
+  /// is `invalid_value`. First attempts run as straight vector code, and the elements that fail
+  /// them are gathered and finished together, so aim to accept most.
+  Value first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop = 0,
+                       u32 max_attempts = 10'000) const;
+
+  /// `quick`, except where `undecided`, which is meant to be under one in a thousand.
+  Value refine(Value undecided, Value quick, FunctionRef<Value(Draws)> exact, u32 loop = 0) const;
+
+  /// `quick`, except where `needed`. Such elements are gathered like rejected ones, which keeps a
+  /// costly test or a tail out of the straight code.
+  Value seldom(Value needed, Value quick, FunctionRef<Value()> slow) const;
+
+  /// Fresh draws for pass `step` (a u32 below 2^32 - 1) of a loop that the sampler runs itself.
+  Draws iteration(Value step, u32 loop = 0) const;
+
+  /// Independent draws for a sampler that this one is built from. Their `dtype` is `real()`.
+  Draws operand(u32 number) const;
+  /// The draws of random call `number` in an expression. Site 0 is these draws themselves.
+  Draws site(u32 number) const;
+  /// Independent draws for a step after the distribution, such as stochastic rounding.
+  Draws epilogue(u32 number) const;
+  /// The same draws, for a result of another dtype.
+  Draws stored_as(DType dtype) const;
+
+  // These clamp `x` so that it respects `bound` even after it is rounded to `dtype()`.
+  // A NaN `x` gives the bound.
+
+  Value at_least(Value x, Value bound) const;
+  Value above(Value x, Value bound) const;
+  Value at_most(Value x, Value bound) const;
+  Value below(Value x, Value bound) const;
+
+ private:
+  DType float_type(std::optional<DType> type) const;
+  Draws child(detail::Tag tag, u32 number) const;
+  Draws inside(u32 loop, detail::Attempt* attempt) const;
+
+  detail::DrawSource* source_;
+  DType dtype_;
+  detail::DrawScope scope_;
+};
+
+}  // namespace randjit

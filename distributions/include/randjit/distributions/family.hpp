@@ -1,0 +1,147 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "randjit/core/tensor.hpp"
+#include "randjit/distributions/draws.hpp"
+#include "randjit/distributions/param.hpp"
+
+namespace randjit {
+
+/// What a family draws, which decides the dtypes that it can fill.
+enum class Outcome : u8 {
+  continuous,  ///< Float types; f32 by default.
+  discrete,    ///< Integer and float types; i64 by default.
+  boolean,     ///< Any type; bool by default.
+  bits,        ///< Integer types; u32 by default.
+};
+
+/// Takes the draws and the parameters in order. Its result is stored by `to_stored`.
+using Sampler = std::function<Value(const Draws&, std::span<const Value>)>;
+
+/// Makes a Sampler of a function `(Draws, Value first, Value second, ...)`.
+template <class Function>
+Sampler sampler(Function function);
+
+struct FamilySpec {
+  std::string name;
+  std::vector<Param> params{};
+  std::vector<Constraint> constraints{};
+  Outcome outcome = Outcome::continuous;
+  /// The narrowest draw of a first attempt. It affects speed alone.
+  int narrowest_bits = 32;
+  /// For listings.
+  std::string support{};
+  std::string algorithm{};
+  Sampler sample;
+};
+
+/// A parameter value that is compiled into the kernel. It gives the bits of the plain number.
+struct Constant {
+  Scalar value;
+};
+
+/// A number, or a tensor that broadcasts to the output. The tensor is borrowed.
+using ParamValue = std::variant<Scalar, Constant, TensorRef>;
+
+struct NamedParam {
+  std::string name;
+  ParamValue value;
+};
+
+class Distribution;
+
+/// A sampler with its parameters' names and ranges. It sees draws and parameters, never engines,
+/// positions or memory, so it works with all of them. Copies share compiled kernels.
+///
+///     Family rayleigh{"rayleigh", {positive("sigma")}, [](Draws d, Value sigma) {
+///       return sigma * sqrt(2 * d.exponential(0));
+///     }};
+///     fill(client, key, rayleigh(2.0), out);
+class Family {
+ public:
+  explicit Family(FamilySpec spec);
+  template <class Function>
+  Family(std::string name, std::vector<Param> params, Function function)
+      : Family(FamilySpec{.name = std::move(name),
+                          .params = std::move(params),
+                          .sample = sampler(std::move(function))}) {}
+
+  const FamilySpec& spec() const { return *spec_; }
+  const std::string& name() const { return spec_->name; }
+  /// Distinguishes this family, and its copies, from all others in the process.
+  u64 id() const { return id_; }
+
+  DType default_dtype() const;
+  bool supports(DType dtype) const;
+
+  /// Binds the parameters in order. Those left out take their defaults.
+  template <class... Args>
+  Distribution operator()(const Args&... args) const;
+  Distribution bind(std::vector<ParamValue> in_order, std::span<const NamedParam> named = {}) const;
+  /// Binds every parameter's example.
+  Distribution example() const;
+
+  /// Runs the sampler inside another, on parameters of any type that must be valid.
+  Value sample(const Draws& draws, std::span<const Value> params) const;
+  /// Likewise, but the result has `draws.dtype()` and is `invalid_value` where a parameter is not.
+  Value sample_checked(const Draws& draws, std::span<const Value> params) const;
+
+  /// Rejects an unsupported dtype, and numbers among `params` that are out of range for it.
+  void validate(std::span<const ParamValue> params, DType dtype) const;
+
+ private:
+  std::shared_ptr<const FamilySpec> spec_;
+  u64 id_;
+};
+
+/// A family with a value for each parameter.
+class Distribution {
+ public:
+  const Family& family() const { return family_; }
+  std::span<const ParamValue> params() const { return params_; }
+
+ private:
+  friend class Family;
+  Distribution(Family family, std::vector<ParamValue> params)
+      : family_(std::move(family)), params_(std::move(params)) {}
+
+  Family family_;
+  std::vector<ParamValue> params_;
+};
+
+template <class... Args>
+Distribution Family::operator()(const Args&... args) const {
+  return bind({ParamValue(args)...});
+}
+
+namespace detail {
+
+void require_sampler_arity(std::size_t taken, std::size_t declared);
+
+template <class T>
+Val<T> receive(const Value& value, const Val<T>* /*as*/) {
+  return cast<T>(value);
+}
+inline Value receive(const Value& value, const Value* /*as*/) { return value; }
+
+template <class Result, class First, class... Params>
+Sampler make_sampler(std::function<Result(First, Params...)> function) {
+  return [function = std::move(function)](const Draws& draws, std::span<const Value> params) {
+    require_sampler_arity(sizeof...(Params), params.size());
+    return [&]<std::size_t... I>(std::index_sequence<I...>) -> Value {
+      return function(draws,
+                      receive(params[I], static_cast<std::remove_cvref_t<Params>*>(nullptr))...);
+    }(std::index_sequence_for<Params...>{});
+  };
+}
+
+}  // namespace detail
+
+template <class Function>
+Sampler sampler(Function function) {
+  return detail::make_sampler(std::function(std::move(function)));
+}
+
+}  // namespace randjit

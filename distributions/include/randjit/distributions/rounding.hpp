@@ -1,0 +1,20 @@
+#pragma once
+
+#include "randjit/core/value.hpp"
+
+namespace randjit {
+
+/// What an invalid element holds: NaN, a signed type's minimum, an unsigned type's maximum, false.
+Value invalid_value(DType type);
+
+/// A sampler's result as it is stored. Floats round to nearest, integers saturate, and a NaN or a
+/// signed minimum becomes `invalid_value(dtype)`.
+Value to_stored(Value result, DType dtype);
+
+/// The least number of float type `dtype` that is at least `bound`, or above it if `strictly`.
+/// The result has the type of `bound`.
+Value round_up_to(DType dtype, Value bound, bool strictly = false);
+/// The greatest number of float type `dtype` that is at most `bound`, or below it if `strictly`.
+Value round_down_to(DType dtype, Value bound, bool strictly = false);
+
+}  // namespace randjit

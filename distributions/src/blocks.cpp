@@ -1,0 +1,61 @@
+#include "randjit/distributions/blocks.hpp"
+
+#include "randjit/core/detail/fail.hpp"
+
+namespace randjit {
+namespace {
+
+bool is_wide(const Value& word) {
+  if (word.type() != DType::u32 && word.type() != DType::u64) {
+    detail::reject("a unit conversion got a word of type {}; it takes u32 or u64",
+                   name_of(word.type()));
+  }
+  return word.type() == DType::u64;
+}
+
+/// The f64 with this exponent field and these 52 bits of fraction. AVX2 has no conversion
+/// from 64-bit integers.
+Value with_exponent(u64 exponent_field, Value fraction) {
+  return assume_number(bitcast<f64>(fraction | (exponent_field << 52)));
+}
+
+}  // namespace
+
+Value taus_step(Value state, int component) {
+  struct Shifts {
+    int feedback_left;
+    int feedback_right;
+    int left;
+    u32 mask;
+  };
+  constexpr std::array<Shifts, 3> components{
+      {{13, 19, 12, 0xFFFFFFFE}, {2, 25, 4, 0xFFFFFFF8}, {3, 11, 17, 0xFFFFFFF0}}};
+  if (component < 0 || component > 2) {
+    detail::reject("component is {}; it must be 0, 1 or 2", component);
+  }
+  const Shifts& shifts = components[component];
+  state = state.as(DType::u32);
+  const Value feedback = ((state << shifts.feedback_left) ^ state) >> shifts.feedback_right;
+  return ((state & shifts.mask) << shifts.left) ^ feedback;
+}
+
+Value lcg_step(Value state) { return (state.as(DType::u32) * 1664525) + 1013904223; }
+
+std::array<Value, 4> taus_lcg_step(const std::array<Value, 4>& state) {
+  return {taus_step(state[0], 0), taus_step(state[1], 1), taus_step(state[2], 2),
+          lcg_step(state[3])};
+}
+
+Value to_unit(Value word) {
+  if (!is_wide(word)) return assume_number(cast<f32>(cast<i32>(word >> 8)) * 0x1p-24);
+  // Both steps are exact: the top 32 bits less the offsets, plus the next 21.
+  const Value high = with_exponent(1023 + 20, word >> 32) - (0x1p20 + 0x1p-1);
+  return assume_number(high + with_exponent(1023 - 1, (word >> 11) & 0x1FFFFF));
+}
+
+Value to_open_unit(Value word) {
+  if (is_wide(word)) return assume_number(with_exponent(1023, word >> 12) - (1 - 0x1p-53));
+  return assume_number(bitcast<f32>((word >> 9) | 0x3F800000) - (1 - 0x1p-24));
+}
+
+}  // namespace randjit

@@ -1,0 +1,206 @@
+#include "randjit/distributions/draws.hpp"
+
+#include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/word_math.hpp"
+#include "randjit/distributions/detail/draw_source.hpp"
+#include "randjit/distributions/rounding.hpp"
+
+namespace randjit {
+namespace {
+
+using detail::Attempt;
+using detail::DrawScope;
+using detail::DrawSource;
+using detail::reject;
+using detail::Tag;
+
+constexpr u32 most_numbers = 1 << 24;
+constexpr int attempt_bits = 16;
+
+void require_number(std::string_view what, u32 number) {
+  if (number >= most_numbers) reject("a {} number is {}; it must be below 2^24", what, number);
+}
+
+/// The first eight draws outside loops and in loop 0 take planes 0 to 15, which need no other key.
+u64 plane_of(const DrawScope& scope, u32 number) {
+  return (u64{number / 8} << 32) + (u64{scope.loop} * 8) + (number % 8);
+}
+
+/// A side stream gives each draw 64 bits, or a block of its own if it needs 128.
+Line side_words(DrawSource& source, const DrawScope& scope, u32 number, bool whole_block) {
+  Attempt& attempt = *scope.attempt;
+  const u64 block = (u64{scope.loop} << 32) + (whole_block ? most_numbers + number : number / 2);
+  const Value needed = attempt.may_be_first ? attempt.serial != 0 : Value(true);
+  Line words = attempt.blocks.get({scope.path, block, 0}, DType::u32, 4, needed, [&] {
+    const auto quad = source.side_block(scope.path, block, attempt.serial);
+    return Line(quad.begin(), quad.end());
+  });
+  if (!whole_block && number % 2 == 1) return {words[2], words[3]};
+  return words;
+}
+
+/// A pass inside `outer`, told apart by a `count` below 2^bits.
+Attempt nested(const Attempt* outer, Value count, int bits, bool may_be_first) {
+  if (outer == nullptr) return {cast<u64>(count), may_be_first, bits};
+  if (outer->bits_used + bits > 64) {
+    reject("a sampler nests its loops too deeply; four are allowed, an iteration counting as two");
+  }
+  return {(outer->serial << bits) | cast<u64>(count), may_be_first && outer->may_be_first,
+          outer->bits_used + bits};
+}
+
+/// The coarser of the types that `x` has now and will have in memory.
+DType rounded_to(DType dtype, const Value& x) {
+  return is_float(dtype) && size_of(dtype) < size_of(x.type()) ? dtype : x.type();
+}
+
+}  // namespace
+
+Value Draws::bits(u32 number, DType type) const {
+  if (!is_unsigned(type)) reject("a draw of bits has type {}; it must be unsigned", name_of(type));
+  require_number("draw", number);
+  source_->claim_draw(scope_, number, type, false);
+  const auto first = [&] { return source_->field(scope_.path, plane_of(scope_, number), type); };
+  if (scope_.attempt == nullptr) return first();
+  const Line words = side_words(*source_, scope_, number, false);
+  const Value again = type == DType::u64 ? join(words[0], words[1]) : cast(type, words[0]);
+  return scope_.attempt->may_be_first ? select(scope_.attempt->serial == 0, first(), again) : again;
+}
+
+DType Draws::float_type(std::optional<DType> type) const {
+  const DType chosen = type.value_or(real());
+  if (chosen != DType::f32 && chosen != DType::f64) {
+    reject("a draw has type {}; it must be f32 or f64", name_of(chosen));
+  }
+  return chosen;
+}
+
+Value Draws::unit(u32 number, std::optional<DType> type) const {
+  return to_unit(bits(number, unsigned_of(float_type(type))));
+}
+
+Value Draws::open_unit(u32 number, std::optional<DType> type) const {
+  return to_open_unit(bits(number, unsigned_of(float_type(type))));
+}
+
+Value Draws::exponential(u32 number, std::optional<DType> type) const {
+  return neg_log_unit(bits(number, unsigned_of(float_type(type))));
+}
+
+Value Draws::normal(u32 number, std::optional<DType> type) const {
+  const DType word = unsigned_of(float_type(type));
+  require_number("draw", number);
+  source_->claim_draw(scope_, number, word, true);
+  const u64 plane = plane_of(scope_, number);
+  if (scope_.attempt == nullptr) return source_->normal(scope_.path, plane, word);
+
+  const bool wide = word == DType::u64;
+  const Line side = side_words(*source_, scope_, number, wide);
+  DrawSource::NormalWords words{wide ? join(side[0], side[1]) : side[0],
+                                wide ? join(side[2], side[3]) : side[1], false};
+  if (scope_.attempt->may_be_first) {
+    const Value first = scope_.attempt->serial == 0;
+    const auto paired = source_->normal_words(scope_.path, plane, word);
+    words = {select(first, paired.radius, words.radius), select(first, paired.angle, words.angle),
+             first && paired.second};
+  }
+  const auto pair = box_muller(words.radius, words.angle);
+  return select(words.second, pair[1], pair[0]);
+}
+
+Draws Draws::child(Tag tag, u32 number) const {
+  Draws draws = *this;
+  draws.scope_.path.emplace_back(tag, (u64{scope_.loop} << 32) | number);
+  draws.scope_.loop = 0;
+  return draws;
+}
+
+Draws Draws::inside(u32 loop, Attempt* attempt) const {
+  require_number("loop", loop);
+  // A loop within a loop goes under an operand number that samplers cannot ask for.
+  Draws draws = scope_.loop == 0 ? *this : child(Tag::operand, most_numbers);
+  draws.scope_.loop = loop + 1;
+  draws.scope_.attempt = attempt;
+  source_->claim_loop(draws.scope_);
+  return draws;
+}
+
+Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
+                            u32 max_attempts) const {
+  if (max_attempts == 0 || max_attempts >= 1 << attempt_bits) {
+    reject("max_attempts is {}; it must be from 1 to 65535", max_attempts);
+  }
+  if (scope_.attempt == nullptr && source_->defer(false, true)) {
+    const Candidate first = attempt(inside(loop, nullptr));
+    source_->defer(!first.accepted, false);
+    return first.value;
+  }
+  detail::Builder& builder = detail::Builder::current();
+  const std::size_t depth = builder.depth();
+  Var count(DType::u32, 0);
+  Var searching(true);
+  std::optional<Var> result;
+  loop_while([&] { return searching && count < max_attempts; },
+             [&] {
+               Attempt pass = nested(scope_.attempt, count, attempt_bits, true);
+               const Candidate candidate = attempt(inside(loop, &pass));
+               const DType type = candidate.value.type();
+               builder.outside(depth, [&] { result.emplace(invalid_value(type)); });
+               *result = select(candidate.accepted, candidate.value, invalid_value(type));
+               searching = !candidate.accepted;
+               count = count + 1;
+             });
+  return *result;
+}
+
+Value Draws::refine(Value undecided, Value quick, FunctionRef<Value(Draws)> exact, u32 loop) const {
+  if (scope_.attempt == nullptr && source_->defer(undecided, true)) return quick;
+  Var result(quick);
+  rarely(undecided, [&] {
+    Attempt pass = nested(scope_.attempt, 1, 1, false);
+    result = exact(inside(loop, &pass));
+  });
+  return result;
+}
+
+Value Draws::seldom(Value needed, Value quick, FunctionRef<Value()> slow) const {
+  if (scope_.attempt == nullptr && source_->defer(needed, false)) return quick;
+  return choose(needed, slow, [&] { return quick; });
+}
+
+Draws Draws::iteration(Value step, u32 loop) const {
+  return inside(loop, &source_->keep(nested(scope_.attempt, step.as(DType::u32) + 1, 32, false)));
+}
+
+Draws Draws::operand(u32 number) const {
+  require_number("operand", number);
+  return child(Tag::operand, number).stored_as(real());
+}
+
+Draws Draws::site(u32 number) const { return number == 0 ? *this : child(Tag::site, number); }
+Draws Draws::epilogue(u32 number) const { return child(Tag::epilogue, number); }
+
+Draws Draws::stored_as(DType dtype) const {
+  Draws draws = *this;
+  draws.dtype_ = dtype;
+  return draws;
+}
+
+Value Draws::at_least(Value x, Value bound) const {
+  return max(assume_number(x), round_up_to(rounded_to(dtype_, x), bound.as(x.type())));
+}
+
+Value Draws::above(Value x, Value bound) const {
+  return max(assume_number(x), round_up_to(rounded_to(dtype_, x), bound.as(x.type()), true));
+}
+
+Value Draws::at_most(Value x, Value bound) const {
+  return min(assume_number(x), round_down_to(rounded_to(dtype_, x), bound.as(x.type())));
+}
+
+Value Draws::below(Value x, Value bound) const {
+  return min(assume_number(x), round_down_to(rounded_to(dtype_, x), bound.as(x.type()), true));
+}
+
+}  // namespace randjit

@@ -1,0 +1,124 @@
+#include "randjit/distributions/detail/driver.hpp"
+
+#include <cstring>
+
+#include "fill_kernel.hpp"
+#include "randjit/core/detail/fail.hpp"
+
+namespace randjit::detail {
+namespace {
+
+Schedule schedule_for(const DeviceProperties& device, const Geometry& geometry) {
+  if (device.resident_units == 0) return {CubeDim::single(), false};
+  // With several rows a cube takes one plane from each of eight, so short rows waste little.
+  constexpr u32 planes = 8;
+  const bool one_row = geometry.shape.size() == 1;
+  return {one_row ? CubeDim{device.plane_size * planes} : CubeDim{device.plane_size, planes},
+          geometry.grouping.steps == 1};
+}
+
+CubeCount count_for(const DeviceProperties& device, const Geometry& geometry,
+                    const Schedule& schedule) {
+  const Grouping grouping = geometry.grouping;
+  const u64 units =
+      ceil_div(geometry.items(), u64{grouping.pitch} * grouping.steps) * grouping.pitch;
+  CubeCount count{ceil_div(units, schedule.dim.x),
+                  std::min(ceil_div(geometry.rows(), schedule.dim.y), device.max_cube_count.y),
+                  geometry.segments()};
+  if (schedule.grid_stride) {
+    // Several waves of cubes even out the end of the launch.
+    constexpr u64 waves = 4;
+    const u64 wanted = waves * device.resident_units / schedule.dim.units();
+    count.x = std::min(count.x, ceil_div(wanted, count.y * count.z));
+  }
+  return count;
+}
+
+/// Everything that the kernel's IR depends on.
+void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& geometry) {
+  const std::string_view identity = job.recipe.identity();
+  key.reserve(8 + identity.size() / sizeof(u64) + (2 * job.operands.size()) +
+              geometry.tracks.size());
+  // Zero is no Kernel's id.
+  key.insert(key.end(), {0, identity.size()});
+  key.resize(key.size() + ceil_div(identity.size(), sizeof(u64)));
+  std::memcpy(&key[2], identity.data(), identity.size());
+  const u64 index = job.index != nullptr ? 1 + static_cast<u64>(job.index->dtype()) : 0;
+  key.push_back(static_cast<u64>(job.out.dtype()) | (index << 8) | (geometry.shape.size() << 16) |
+                (static_cast<u64>(geometry.grouping.size) << 24) | (u64{geometry.in_place} << 32) |
+                (job.operands.size() << 40));
+  for (const Operand& operand : job.operands) {
+    key.push_back(static_cast<u64>(operand.kind) | (static_cast<u64>(operand.type) << 8));
+    if (operand.kind == Operand::Kind::constant) key.push_back(operand.word);
+  }
+  for (const Dims& strides : geometry.tracks)
+    key.push_back(static_cast<u64>(classify(strides.back())));
+}
+
+/// In the order that `trace_fill_kernel` declares them.
+void append_arguments(std::pmr::vector<u64>& words, const FillJob& job, const Geometry& geometry) {
+  words.reserve(5 + job.operands.size() + ((1 + geometry.tracks.size()) * geometry.shape.size()));
+  words.resize(first_operand_slot);
+  for (const Operand& operand : job.operands) words.push_back(operand.word);
+  if (job.index != nullptr) words.push_back(std::bit_cast<u64>(job.index->data()));
+  words.insert(words.end(), {geometry.first_position, geometry.rows()});
+  words.insert(words.end(), geometry.shape.begin(), geometry.shape.end());
+  for (const Dims& strides : geometry.tracks)
+    words.insert(words.end(), strides.begin(), strides.end());
+}
+
+}  // namespace
+
+PreparedFill::PreparedFill(const Client& client, const FillJob& job,
+                           std::pmr::memory_resource* memory, const PreparedFill* previous)
+    : key_(memory), arguments_(memory) {
+  Scratch scratch;
+  const Geometry geometry(job, &scratch);
+  if (job.out.size() == 0) return;
+  client.require_reachable(job.out.place(), "the output");
+  const DeviceProperties& device = client.properties();
+  const Schedule schedule = schedule_for(device, geometry);
+  count_ = count_for(device, geometry, schedule);
+  require_within_limits(device, count_, schedule.dim);
+  rows_ = geometry.rows();
+  rows_per_launch_ = count_.y * schedule.dim.y;
+  streaming_ = job.out.size() >= streaming_bytes / size_of(job.out.dtype()) && !geometry.in_place;
+  append_key(key_, job, geometry);
+  append_arguments(arguments_, job, geometry);
+  if (previous != nullptr && previous->key_ == key_) {
+    kernel_ = previous->kernel_;
+    return;
+  }
+  const std::string_view key(reinterpret_cast<const char*>(key_.data()), key_.size() * sizeof(u64));
+  kernel_ = client.device().kernel(key, [&] { return trace_fill_kernel(job, geometry, schedule); });
+}
+
+void PreparedFill::run(const Queue& queue, void* out, std::span<const u64> leading) const {
+  if (!kernel_) return;
+  std::array<u64, max_parameters> words;
+  std::ranges::copy(arguments_, words.begin());
+  for (std::size_t n = 0; n < leading.size(); ++n) words[first_operand_slot + n] = leading[n];
+  words[out_slot] = std::bit_cast<u64>(out);
+  for (u64 row = 0; row < rows_; row += rows_per_launch_) {
+    words[first_row_slot] = row;
+    kernel_->launch({std::span(words).first(arguments_.size()), count_, queue, streaming_});
+  }
+}
+
+void run_fill(const Client& client, const FillJob& job) {
+  Scratch scratch;
+  PreparedFill(client, job, &scratch).run(client.queue(), job.out.data());
+}
+
+Program trace_fill(const DeviceProperties& device, const FillJob& job) {
+  Scratch scratch;
+  const Geometry geometry(job, &scratch);
+  return trace_fill_kernel(job, geometry, schedule_for(device, geometry));
+}
+
+TensorRef placeholder(const TensorSpec& spec, Place place) {
+  // No process has memory this high, so it overlaps no real tensor.
+  return {std::bit_cast<void*>(u64{1} << 62), spec, place};
+}
+
+}  // namespace randjit::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "geometry.hpp"
+
+namespace randjit::detail {
+
+struct Schedule {
+  CubeDim dim;
+  /// Each unit loops over the row in steps of the grid's width, which spreads its set-up cost.
+  bool grid_stride;
+};
+
+/// The kernel's parameters are, in order: the output; the first row; each operand; the index, if
+/// any; the first position; the number of rows; the shape; and each track's strides.
+Program trace_fill_kernel(const FillJob& job, const Geometry& geometry, const Schedule& schedule);
+
+inline constexpr std::size_t out_slot = 0;
+inline constexpr std::size_t first_row_slot = 1;
+inline constexpr std::size_t first_operand_slot = 2;
+
+}  // namespace randjit::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "randjit/distributions/family.hpp"
+
+/// The registry. Each name has a function `FamilySpec name()` in a file of that name.
+// clang-format off
+#define RANDJIT_FAMILIES(X) \
+  X(bits)                   \
+  X(uniform)                \
+  X(normal)                 \
+  X(gamma)                  \
+  X(bernoulli)
+// clang-format on
+
+namespace randjit::families {
+
+#define RANDJIT_DECLARE_FAMILY(name) FamilySpec name();
+RANDJIT_FAMILIES(RANDJIT_DECLARE_FAMILY)
+#undef RANDJIT_DECLARE_FAMILY
+
+}  // namespace randjit::families

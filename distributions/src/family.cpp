@@ -1,0 +1,119 @@
+#include "randjit/distributions/family.hpp"
+
+#include "randjit/core/detail/device.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/names.hpp"
+
+namespace randjit {
+namespace {
+
+using detail::reject;
+
+std::vector<std::string_view> param_names(const FamilySpec& spec) {
+  std::vector<std::string_view> names;
+  names.reserve(spec.params.size());
+  for (const Param& param : spec.params) names.emplace_back(param.name);
+  return names;
+}
+
+void require_well_formed(const FamilySpec& spec) {
+  if (!spec.sample) reject("family {} has no sampler; it needs one", detail::quoted(spec.name));
+  if (spec.narrowest_bits < 8 || spec.narrowest_bits > 64 ||
+      !std::has_single_bit(static_cast<u32>(spec.narrowest_bits))) {
+    reject("narrowest_bits is {}; it must be 8, 16, 32 or 64", spec.narrowest_bits);
+  }
+  const auto names = param_names(spec);
+  for (const Param& param : spec.params) {
+    if (std::ranges::count(names, param.name) != 1) {
+      reject("parameter {} is declared twice; names must differ", detail::quoted(param.name));
+    }
+    if (!param.domain.contains(param.example.real())) {
+      reject("the example of parameter {} is {}; it must be in {}", detail::quoted(param.name),
+             param.example.to_string(), param.domain.to_string());
+    }
+  }
+  for (const Constraint& constraint : spec.constraints) {
+    for (const std::string& name : constraint.params) {
+      if (std::ranges::count(names, name) == 0) detail::reject_unknown("parameter", name, names);
+    }
+  }
+}
+
+}  // namespace
+
+void detail::require_sampler_arity(std::size_t taken, std::size_t declared) {
+  if (taken != declared) {
+    reject("a sampler takes {} parameters and was given {}; the two must agree", taken, declared);
+  }
+}
+
+Family::Family(FamilySpec spec)
+    : spec_(std::make_shared<const FamilySpec>(std::move(spec))), id_(detail::unique_id()) {
+  require_well_formed(*spec_);
+}
+
+DType Family::default_dtype() const {
+  switch (spec_->outcome) {
+    case Outcome::continuous: return DType::f32;
+    case Outcome::discrete: return DType::i64;
+    case Outcome::boolean: return DType::boolean;
+    case Outcome::bits: break;
+  }
+  return DType::u32;
+}
+
+bool Family::supports(DType dtype) const {
+  switch (spec_->outcome) {
+    case Outcome::continuous: return is_float(dtype);
+    case Outcome::discrete: return dtype != DType::boolean;
+    case Outcome::boolean: return true;
+    case Outcome::bits: break;
+  }
+  return is_integer(dtype);
+}
+
+Distribution Family::bind(std::vector<ParamValue> in_order,
+                          std::span<const NamedParam> named) const {
+  const std::vector<Param>& params = spec_->params;
+  if (in_order.size() == params.size() && named.empty()) return {*this, std::move(in_order)};
+  const auto names = param_names(*spec_);
+  if (in_order.size() > params.size()) {
+    reject("{} got {} parameters; it takes {} ({})", name(), in_order.size(), params.size(),
+           detail::comma_list(names));
+  }
+  std::vector<bool> given(in_order.size(), true);
+  given.resize(params.size());
+  in_order.resize(params.size());
+  for (const NamedParam& param : named) {
+    const std::size_t n = detail::find_name(name() + " parameter", param.name, names);
+    if (given[n]) reject("{} got {} twice; give it once", name(), names[n]);
+    given[n] = true;
+    in_order[n] = param.value;
+  }
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    if (given[n]) continue;
+    if (!params[n].default_value) {
+      reject("{} lacks {}, which has no default; it must be in {}", name(), names[n],
+             params[n].domain.to_string());
+    }
+    in_order[n] = *params[n].default_value;
+  }
+  return {*this, std::move(in_order)};
+}
+
+Distribution Family::example() const {
+  std::vector<ParamValue> values;
+  for (const Param& param : spec_->params) values.emplace_back(param.example);
+  return {*this, std::move(values)};
+}
+
+Value Family::sample(const Draws& draws, std::span<const Value> params) const {
+  detail::require_sampler_arity(spec_->params.size(), params.size());
+  Line received;
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    received.push_back(cast(spec_->params[n].type_for(draws.dtype()), params[n]));
+  }
+  return spec_->sample(draws, received);
+}
+
+}  // namespace randjit

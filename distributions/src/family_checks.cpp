@@ -1,0 +1,135 @@
+// Parameter checks: errors for scalars on the host, and the same rules in IR for tensors.
+
+#include <cmath>
+
+#include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/names.hpp"
+#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/family.hpp"
+#include "randjit/distributions/rounding.hpp"
+
+namespace randjit {
+namespace {
+
+using detail::reject;
+
+std::size_t index_of(const FamilySpec& spec, const std::string& name) {
+  return std::ranges::find(spec.params, name, &Param::name) - spec.params.begin();
+}
+
+/// Null for a tensor.
+const Scalar* number_in(const ParamValue& value) {
+  const auto* fixed = std::get_if<Constant>(&value);
+  return fixed != nullptr ? &fixed->value : std::get_if<Scalar>(&value);
+}
+
+Value in_domain(const Param& param, const Value& given, const Value& received) {
+  const Domain& domain = param.domain;
+  // As for scalars, the number must be in range both as given and after rounding.
+  const auto contains = [&](const Value& value) {
+    const Value number =
+        cast(value.type() == DType::f32 && received.type() == DType::f32 ? DType::f32 : DType::f64,
+             value);
+    return (domain.includes_low ? number >= domain.low : number > domain.low) &&
+           (domain.includes_high ? number <= domain.high : number < domain.high);
+  };
+  Value valid = contains(given) && contains(received);
+  if (!is_float(received.type())) valid = valid && cast<f64>(received) == cast<f64>(given);
+  return valid;
+}
+
+[[noreturn]] void reject_dtype(const Family& family, DType dtype) {
+  std::vector<std::string_view> names;
+  for (const DType other : all_dtypes) {
+    if (family.supports(other)) names.push_back(name_of(other));
+  }
+  reject("dtype is {}; {} fills {}", name_of(dtype), family.name(), detail::comma_list(names));
+}
+
+void validate_number(const Family& family, const Param& param, Scalar number, DType dtype) {
+  const DType type = param.type_for(dtype);
+  if (!param.domain.contains(number.real())) {
+    reject("{}: {} is {}; it must be in {}", family.name(), param.name, number.to_string(),
+           param.domain.to_string());
+  }
+  if (!number.fits(type)) {
+    reject("{}: {} is {}; it must be a whole number that fits {}", family.name(), param.name,
+           number.to_string(), name_of(type));
+  }
+  const Scalar received = Scalar::from_bits(type, number.bits_as(type));
+  if (!param.domain.contains(received.real())) {
+    reject("{}: {} is {}, which is {} in {}; it must be in {}", family.name(), param.name,
+           number.to_string(), received.to_string(), name_of(type), param.domain.to_string());
+  }
+}
+
+void validate_constraint(const Family& family, const Constraint& constraint,
+                         std::span<const ParamValue> params, DType dtype) {
+  const FamilySpec& spec = family.spec();
+  detail::Scratch scratch;
+  std::pmr::vector<Value> values(&scratch);
+  values.reserve(constraint.params.size());
+  for (const std::string& name : constraint.params) {
+    const std::size_t n = index_of(spec, name);
+    const Scalar* number = number_in(params[n]);
+    if (number == nullptr) return;
+    values.push_back(constant(spec.params[n].type_for(dtype), *number));
+  }
+  if (constraint.holds(values, dtype).bits() != 0) return;
+  std::string given;
+  for (const std::string& name : constraint.params) {
+    given += fmt::format("{} is {}, ", name, number_in(params[index_of(spec, name)])->to_string());
+  }
+  reject("{}: {}dtype is {}; {}", spec.name, given, name_of(dtype), constraint.rule);
+}
+
+}  // namespace
+
+void Family::validate(std::span<const ParamValue> params, DType dtype) const {
+  if (!supports(dtype)) reject_dtype(*this, dtype);
+  if (params.size() != spec_->params.size()) {
+    reject("{} got {} parameters; it takes {}", name(), params.size(), spec_->params.size());
+  }
+  const detail::DefaultFloatEnv float_env;
+  const detail::SuspendTrace on_the_host;
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    if (const Scalar* number = number_in(params[n])) {
+      validate_number(*this, spec_->params[n], *number, dtype);
+    }
+  }
+  for (const Constraint& constraint : spec_->constraints) {
+    validate_constraint(*this, constraint, params, dtype);
+  }
+}
+
+Value Family::sample_checked(const Draws& draws, std::span<const Value> params) const {
+  detail::require_sampler_arity(spec_->params.size(), params.size());
+  const DType dtype = draws.dtype();
+  Line received;
+  Value valid = true;
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    const Param& param = spec_->params[n];
+    const Value value = cast(param.type_for(dtype), params[n]);
+    const Value fine = in_domain(param, params[n], value);
+    // Only a bad parameter is replaced, so the others stay invariant.
+    received.push_back(select(fine, value, constant(value.type(), param.example)));
+    valid = valid && fine;
+  }
+  for (const Constraint& constraint : spec_->constraints) {
+    Line values;
+    for (const std::string& name : constraint.params)
+      values.push_back(received[index_of(*spec_, name)]);
+    const Value holds = constraint.holds(values, dtype);
+    for (const std::string& name : constraint.params) {
+      const std::size_t n = index_of(*spec_, name);
+      if (is_invariant(received[n]) && !is_invariant(holds)) continue;
+      received[n] =
+          select(holds, received[n], constant(received[n].type(), spec_->params[n].example));
+    }
+    valid = valid && holds;
+  }
+  return select(valid, to_stored(spec_->sample(draws, received), dtype), invalid_value(dtype));
+}
+
+}  // namespace randjit

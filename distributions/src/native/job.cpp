@@ -1,0 +1,63 @@
+#include "job.hpp"
+
+#include "randjit/core/detail/fail.hpp"
+
+namespace randjit::detail {
+
+NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const ParamValue> params,
+                     const TensorRef& out, const FillOptions& options)
+    : out_(out),
+      options_(options),
+      recipe_(family, options.engine, out.dtype(), has_tensor(params)) {
+  family.validate(params, out.dtype());
+  operands_.reserve(NativeRecipe::key_operands + params.size());
+  if (const auto* keys = std::get_if<TensorRef>(&key)) {
+    add_keys(*keys);
+  } else {
+    for (const u32 word : std::get<Key>(key).words()) {
+      operands_.push_back(Operand::scalar(DType::u32, word));
+    }
+  }
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    const Param& param = family.spec().params[n];
+    const DType type = param.type_for(out.dtype());
+    if (const auto* number = std::get_if<Scalar>(&params[n])) {
+      operands_.push_back(Operand::scalar(type, number->bits_as(type)));
+    } else if (const auto* fixed = std::get_if<Constant>(&params[n])) {
+      operands_.push_back({Operand::Kind::constant, type, fixed->value.bits_as(type)});
+    } else {
+      operands_.push_back(Operand::tensor(std::get<TensorRef>(params[n]), out, param.name));
+    }
+  }
+}
+
+void NativeJob::add_keys(const TensorRef& keys) {
+  const int size = size_of(keys.dtype());
+  if (!is_integer(keys.dtype()) || size < 4 || keys.rank() == 0 ||
+      keys.shape().back() * size != 16) {
+    reject("key has dtype {} and shape {}; its last axis must be four u32 or two u64",
+           name_of(keys.dtype()), keys.shape().to_string());
+  }
+  batch_rank_ = keys.rank() - 1;
+  if (batch_rank_ > out_.rank()) {
+    reject("key has shape {}; its leading axes must match those of the output, {}",
+           keys.shape().to_string(), out_.shape().to_string());
+  }
+  const int words_per_element = size / 4;
+  TensorSpec one_word{DType::u32, Dims::filled(out_.rank(), 1), Dims::filled(out_.rank(), 0)};
+  for (std::size_t axis = 0; axis < batch_rank_; ++axis) {
+    one_word.shape[axis] = keys.shape()[axis];
+    one_word.strides[axis] = keys.strides()[axis] * words_per_element;
+  }
+  for (int n = 0; n < 4; ++n) {
+    const i64 offset = (keys.strides().back() * words_per_element * (n / words_per_element)) +
+                       (n % words_per_element);
+    u32* first = keys.size() == 0 ? nullptr : static_cast<u32*>(keys.data()) + offset;
+    const TensorRef words(first, one_word, keys.place());
+    if (words.may_share_memory(out_)) reject("key shares memory with the output; it must not");
+    operands_.push_back(Operand::tensor(words, out_, "key"));
+    operands_.back().shared_by_group = true;
+  }
+}
+
+}  // namespace randjit::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/fill.hpp"
+#include "recipe.hpp"
+
+namespace randjit::detail {
+
+/// A fill's arguments, checked and put in the driver's terms. It borrows all but the key.
+class NativeJob {
+ public:
+  NativeJob(const KeySource& key, const Family& family, std::span<const ParamValue> params,
+            const TensorRef& out, const FillOptions& options);
+
+  FillJob get() const {
+    return {recipe_,
+            out_,
+            operands_,
+            options_.window ? &*options_.window : nullptr,
+            options_.index ? &*options_.index : nullptr,
+            batch_rank_};
+  }
+
+ private:
+  void add_keys(const TensorRef& keys);
+
+  const TensorRef& out_;
+  const FillOptions& options_;
+  NativeRecipe recipe_;
+  Scratch scratch_;
+  std::pmr::vector<Operand> operands_{&scratch_};
+  std::size_t batch_rank_ = 0;
+};
+
+inline bool has_tensor(std::span<const ParamValue> params) {
+  return std::ranges::any_of(
+      params, [](const ParamValue& param) { return std::holds_alternative<TensorRef>(param); });
+}
+
+/// The words of a job's first operands.
+inline std::array<u64, NativeRecipe::key_operands> key_arguments(const Key& key) {
+  const auto words = key.words();
+  return {words[0], words[1], words[2], words[3]};
+}
+
+/// Asks for the key only once the fill is checked and compiled.
+void fill_with_next_key(const Client& client, FunctionRef<Key()> next_key,
+                        const Distribution& distribution, const TensorRef& out,
+                        const FillOptions& options);
+
+}  // namespace randjit::detail

@@ -1,0 +1,148 @@
+#include "layout.hpp"
+
+#include "engines.hpp"
+#include "randjit/core/word_math.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// A plane is 2^59 blocks, enough for 2^60 fields of 64 bits, so sixteen fit below block 2^63.
+constexpr u64 planes_per_key = 16;
+constexpr int plane_shift_in_high_word = 59 - 32;
+
+int fields_per_block(DType type) { return 128 / bits_of(type); }
+
+void append_fields(Line& fields, const Quad<Value>& block, DType type) {
+  if (type == DType::u64) {
+    fields.insert(fields.end(), {join(block[0], block[1]), join(block[2], block[3])});
+    return;
+  }
+  for (const Value& word : block) {
+    for (int shift = 0; shift < 32; shift += bits_of(type))
+      fields.push_back(cast(type, word >> shift));
+  }
+}
+
+/// The radius and angle of the pair that holds field `index`.
+DrawSource::NormalWords pair_at(const Line& fields, Value index) {
+  std::array<Line, 2> halves;
+  for (std::size_t n = 0; n < fields.size(); ++n) halves[n % 2].push_back(fields[n]);
+  return {pick(halves[0], index >> 1), pick(halves[1], index >> 1), (index & 1) != 0};
+}
+
+}  // namespace
+
+Quad<Value> NativeSource::key_at(const KeyPath& path) const {
+  Quad<Value> key = key_;
+  for (const auto& [tag, number] : path) key = child_key(key, tag, number);
+  return key;
+}
+
+Quad<Value> NativeSource::main_block(const KeyPath& path, u64 plane, Value low, Value high,
+                                     bool resume) const {
+  Quad<Value> key = key_at(path);
+  if (plane >= planes_per_key) key = child_key(key, Tag::planes, plane / planes_per_key);
+  return engine_block(engine_, key, low,
+                      high | ((plane % planes_per_key) << plane_shift_in_high_word), resume);
+}
+
+Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value serial) {
+  const Quad<Value> key = child_key(key_at(path), Tag::extra, number);
+  const Value at = position();
+  return philox_block<Value>(
+      {key[0], key[1], key[2] ^ low_half(serial), key[3] ^ high_half(serial)}, low_half(at),
+      high_half(at));
+}
+
+Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
+  const Line block = memo().get({path, plane, bits_of(type)}, DType::u32, 4, true, [&] {
+    const Value number = position_ / fields_per_block(type);
+    const Quad<Value> words = main_block(path, plane, low_half(number), high_half(number), false);
+    return Line(words.begin(), words.end());
+  });
+  Line fields;
+  append_fields(fields, {block[0], block[1], block[2], block[3]}, type);
+  return fields;
+}
+
+Value ElementSource::field(const KeyPath& path, u64 plane, DType type) {
+  return pick(block_fields(path, plane, type), low_half(position_));
+}
+
+DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 plane, DType word) {
+  return pair_at(block_fields(path, plane, word), low_half(position_));
+}
+
+Line GroupSource::compute_fields(const KeyPath& path, u64 plane, DType type) const {
+  const int per_block = fields_per_block(type);
+  // Segments are aligned, so the low word cannot wrap and the high word is the same for all units.
+  const Value base = group_.segment_start / per_block;
+  const auto block_at = [&](Value offset) {
+    return main_block(path, plane, low_half(base) + offset, high_half(base), true);
+  };
+  Line fields;
+  if (group_.size >= per_block) {
+    const int blocks = group_.size / per_block;
+    for (int n = 0; n < blocks; ++n)
+      append_fields(fields, block_at((group_.number * blocks) + n), type);
+    return fields;
+  }
+  const int groups = per_block / group_.size;
+  append_fields(fields, block_at(group_.number / groups), type);
+  Line own;
+  for (int n = 0; n < group_.size; ++n) {
+    Line choices;
+    for (int part = 0; part < groups; ++part) choices.push_back(fields[(part * group_.size) + n]);
+    own.push_back(pick(choices, group_.number));
+  }
+  return own;
+}
+
+Line GroupSource::fields(const KeyPath& path, u64 plane, DType type) {
+  return memo().get({path, plane, bits_of(type)}, type, group_.size, true,
+                    [&] { return compute_fields(path, plane, type); });
+}
+
+Value GroupSource::field(const KeyPath& path, u64 plane, DType type) {
+  return pick(fields(path, plane, type), offset_);
+}
+
+DrawSource::NormalWords GroupSource::normal_words(const KeyPath& path, u64 plane, DType word) {
+  return pair_at(fields(path, plane, word), offset_);
+}
+
+Value GroupSource::normal(const KeyPath& path, u64 plane, DType word) {
+  const DType type = word == DType::u64 ? DType::f64 : DType::f32;
+  const Line normals = memo().get({path, plane, -bits_of(word)}, type, group_.size, true, [&] {
+    Line values = compute_fields(path, plane, word);
+    for (std::size_t n = 0; n < values.size(); n += 2) {
+      std::ranges::copy(box_muller(values[n], values[n + 1]), &values[n]);
+    }
+    return values;
+  });
+  return pick(normals, offset_);
+}
+
+void GroupSource::begin_element(Value offset) {
+  offset_ = offset.as(DType::u32);
+  forget_claims();
+}
+
+bool GroupSource::defer(Value condition, bool rare) {
+  if (condition.same_as(false)) return true;
+  defers_ = true;
+  rare_ = rare_ && rare;
+  if (rare) {
+    redo_all_ = redo_all_ || condition;
+  } else {
+    unfinished_ = unfinished_ | select(condition, 1 << offset_, 0);
+  }
+  return true;
+}
+
+Value GroupSource::unfinished() const {
+  if (!defers_) return constant(DType::u32, 0);
+  return select(redo_all_, max_bits(DType::u32) >> (32 - group_.size), unfinished_);
+}
+
+}  // namespace randjit::detail

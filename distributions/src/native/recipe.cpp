@@ -1,0 +1,117 @@
+#include "recipe.hpp"
+
+#include <cstring>
+
+#include "engines.hpp"
+#include "layout.hpp"
+#include "randjit/core/detail/builder.hpp"
+#include "randjit/distributions/rounding.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// Up to this many instructions in all, a group's elements each get their own copy of the sampler.
+/// Beyond it they take turns in a loop, which keeps compiling short.
+constexpr std::size_t unroll_budget = 400;
+
+/// Draws that cost nothing, to measure a sampler alone.
+class FreeSource final : public DrawSource {
+ public:
+  Value field(const KeyPath& /*path*/, u64 /*plane*/, DType type) override { return opaque(type); }
+  NormalWords normal_words(const KeyPath& /*path*/, u64 /*plane*/, DType word) override {
+    return {opaque(word), opaque(word), false};
+  }
+  Value normal(const KeyPath& /*path*/, u64 /*plane*/, DType word) override {
+    return opaque(word == DType::u64 ? DType::f64 : DType::f32);
+  }
+  Quad<Value> side_block(const KeyPath& /*path*/, u64 /*number*/, Value serial) override {
+    const Value word = opaque(DType::u32);
+    return philox_block<Value>({word, word, word, word}, low_half(serial), word);
+  }
+  bool defer(Value /*condition*/, bool /*rare*/) override { return true; }
+
+  static Value opaque(DType type) { return Var(Value::from_bits(type, 0)); }
+};
+
+Line column(std::span<const Line> lines, Value offset) {
+  Line values;
+  for (const Line& line : lines) values.push_back(pick(line, offset));
+  return values;
+}
+
+}  // namespace
+
+NativeRecipe::NativeRecipe(const Family& family, Engine engine, DType dtype, bool checks_params)
+    : family_(family),
+      engine_(engine),
+      dtype_(dtype),
+      checks_params_(checks_params),
+      identity_{'n', static_cast<char>(engine)} {
+  const u64 id = family.id();
+  std::memcpy(&identity_[2], &id, sizeof(id));
+}
+
+Value NativeRecipe::sample(DrawSource& source, std::span<const Value> params) const {
+  const Draws draws(source, dtype_);
+  return checks_params_ ? family_.sample_checked(draws, params)
+                        : to_stored(family_.sample(draws, params), dtype_);
+}
+
+Value NativeRecipe::element(Value position, std::span<const Value> operands) const {
+  ElementSource source(engine_, {operands[0], operands[1], operands[2], operands[3]}, position);
+  return sample(source, operands.subspan(key_operands));
+}
+
+Grouping NativeRecipe::grouping() const {
+  // Whole blocks, and at least 16 bytes to store.
+  const int size = std::max({4, 128 / bits_of(dtype_), 128 / family_.spec().narrowest_bits});
+  if (engine_ != Engine::taus_lcg) return {size};
+  return {size, taus_tile_units, taus_tile_steps};
+}
+
+std::size_t NativeRecipe::sampler_size(std::span<const Line> params) const {
+  std::vector<bool> invariant;
+  for (const Line& line : params) invariant.push_back(is_invariant(line[0]));
+  Builder trial("trial", {});
+  Line values;
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    const Value& param = params[n][0];
+    if (param.is_constant()) {
+      values.push_back(param);
+    } else {
+      values.push_back(invariant[n] ? trial.add_scalar(param.type())
+                                    : FreeSource::opaque(param.type()));
+    }
+  }
+  FreeSource source;
+  sample(source, values);
+  return std::ranges::count(trial.program().instructions, false, &Instruction::invariant);
+}
+
+GroupValues NativeRecipe::group(const Group& group, std::span<const Line> operands) const {
+  const std::span<const Line> params = operands.subspan(key_operands);
+  const bool unroll = sampler_size(params) * group.size <= unroll_budget;
+  GroupSource source(engine_, {operands[0][0], operands[1][0], operands[2][0], operands[3][0]},
+                     group);
+  const auto element_at = [&](Value offset) {
+    source.begin_element(offset);
+    return sample(source, column(params, offset));
+  };
+
+  Line values;
+  if (unroll) {
+    for (int n = 0; n < group.size; ++n) values.push_back(element_at(constant(DType::u32, n)));
+  } else {
+    std::vector<Var> queue;
+    while (std::ssize(queue) < group.size) queue.emplace_back(Value::from_bits(dtype_, 0));
+    repeat(constant(DType::u32, group.size), [&](Value offset) {
+      const Value value = element_at(offset);
+      for (std::size_t n = 1; n < queue.size(); ++n) queue[n - 1] = queue[n].get();
+      queue.back() = value;
+    });
+    values.assign(queue.begin(), queue.end());
+  }
+  return {values, source.unfinished(), source.rare()};
+}
+
+}  // namespace randjit::detail
