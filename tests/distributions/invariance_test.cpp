@@ -1,0 +1,202 @@
+// A value depends on key, distribution and position alone.
+
+#include <numeric>
+#include <random>
+
+#include "randjit/backends/devices.hpp"
+#include "randjit/distributions/registry.hpp"
+#include "support/sample.hpp"
+#include "support/suite.hpp"
+
+namespace randjit {
+namespace {
+
+using test::sample_bits;
+using Bits = std::vector<u64>;
+
+constexpr Key key{0x243F6A8885A308D3, 0x13198A2E03707344};
+
+/// Rejects half of its attempts and refines one element in eight, so every path is busy.
+const Family busy{"busy", {finite("shift")}, [](Draws d, Value shift) {
+                    const Value half_normal = d.first_accepted([](Draws attempt) {
+                      return Candidate{attempt.normal(0), attempt.unit(1) < 0.5};
+                    });
+                    const Value refined = d.refine(
+                        d.bits(0, DType::u8) < 32, half_normal,
+                        [&](Draws more) { return half_normal + more.operand(0).unit(20); }, 1);
+                    return refined + shift;
+                  }};
+
+std::vector<Dims> coordinates(const Dims& shape) {
+  std::vector<Dims> all;
+  for (i64 flat = 0; flat < element_count(shape); ++flat) {
+    Dims at = shape;
+    i64 rest = flat;
+    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis])
+      at[axis] = rest % shape[axis];
+    all.push_back(at);
+  }
+  return all;
+}
+
+i64 dot(const Dims& a, const Dims& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), i64{0});
+}
+
+/// The values at `positions`, one element at a time in the interpreter.
+Bits by_definition(const Distribution& distribution, DType dtype, Engine engine,
+                   const std::vector<i64>& positions) {
+  return sample_bits(open_device("reference"), key, distribution, dtype, {std::ssize(positions)},
+                     {.engine = engine, .index = TensorRef::of(positions)});
+}
+
+/// A box somewhere in a large tensor, with permuted, padded and reversed strides.
+struct Placement {
+  Dims shape;
+  Dims strides;
+  i64 offset = 16;
+  i64 capacity = 0;
+  Window window;
+
+  explicit Placement(std::mt19937_64& random) {
+    const auto below = [&](i64 limit) { return static_cast<i64>(random() % limit); };
+    const std::size_t rank = below(4);
+    const std::size_t long_axis = below(3);
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      shape.push_back(axis == long_axis ? below(200) : 1 + below(3));
+      window.start.push_back(below(2) * below(axis == 0 ? i64{1} << 36 : 9));
+      window.global_shape.push_back(window.start[axis] + shape[axis] + (below(2) * below(9)));
+    }
+    std::vector<std::size_t> order(rank);
+    std::iota(order.rbegin(), order.rend(), 0);
+    if (rank > 1 && below(2) == 0) std::swap(order[0], order[1]);
+    strides = shape;
+    i64 span = below(4) == 0 ? 2 : 1;
+    for (const std::size_t axis : order) {
+      const bool reversed = below(5) == 0 && shape[axis] > 0;
+      strides[axis] = reversed ? -span : span;
+      offset += reversed ? span * (shape[axis] - 1) : 0;
+      span = (span * std::max<i64>(shape[axis], 1)) + (below(2) * below(4));
+    }
+    offset += below(4);
+    capacity = span + 40;
+  }
+};
+
+class Invariance : public test::DeviceTest {
+ protected:
+  /// Also checks that the gaps and the guard elements at both ends are untouched.
+  void expect_placed(const Distribution& distribution, DType dtype, Engine engine,
+                     const Placement& placement) const {
+    const Handle memory =
+        client().create_from(std::vector<u8>(placement.capacity * size_of(dtype), 0xA5));
+    Bits want = test::read_bits(client(), memory, dtype);
+    const TensorRef out(memory, dtype, placement.shape, placement.strides, placement.offset);
+    fill(client(), key, distribution, out, {.engine = engine, .window = placement.window});
+
+    const Dims global_strides = dense_strides(placement.window.global_shape);
+    const std::vector<Dims> all = coordinates(placement.shape);
+    std::vector<i64> positions;
+    positions.reserve(all.size());
+    for (const Dims& at : all) {
+      positions.push_back(dot(at, global_strides) + dot(placement.window.start, global_strides));
+    }
+    const Bits values = by_definition(distribution, dtype, engine, positions);
+    for (std::size_t n = 0; n < all.size(); ++n)
+      want[placement.offset + dot(all[n], placement.strides)] = values[n];
+    ASSERT_EQ(test::read_bits(client(), memory, dtype), want)
+        << distribution.family().name() << " " << name_of(dtype) << " " << name_of(engine)
+        << " shape " << placement.shape.to_string() << " strides " << placement.strides.to_string()
+        << " start " << placement.window.start.to_string();
+  }
+
+  void expect_run(const Distribution& distribution, DType dtype, Engine engine, i64 start,
+                  i64 count) const {
+    std::vector<i64> positions(count);
+    std::iota(positions.begin(), positions.end(), start);
+    const FillOptions options{.engine = engine, .window = Window{{max_elements}, {start}}};
+    ASSERT_EQ(sample_bits(client(), key, distribution, dtype, {count}, options),
+              by_definition(distribution, dtype, engine, positions))
+        << distribution.family().name() << " " << name_of(dtype) << " " << name_of(engine)
+        << " from " << start;
+  }
+};
+RANDJIT_ON_EVERY_DEVICE(Invariance);
+
+TEST_P(Invariance, AnyBoxWithAnyStrides) {
+  std::mt19937_64 random(1);
+  for (int n = 0; n < 60; ++n) {
+    const Placement placement(random);
+    expect_placed(family("bits")(), n % 2 == 0 ? DType::u32 : DType::u8, Engine::philox4x32_10,
+                  placement);
+    if (n < 10) expect_placed(busy(0.5), DType::f32, Engine::philox4x32_7, placement);
+  }
+}
+
+TEST_P(Invariance, EveryEngineAndWidthAcrossCounterCarries) {
+  for (const Engine engine : all_engines()) {
+    for (const DType dtype : {DType::u16, DType::u32, DType::u64}) {
+      for (const int bit : {31, 32, 33, 34, 35, 40, 59}) {
+        expect_run(family("bits")(), dtype, engine, (i64{1} << bit) - 70, 141);
+      }
+    }
+    expect_run(family("bits")(), DType::u32, engine, 5000, 9000);
+    expect_run(busy(0), DType::f64, engine, max_elements - 301, 301);
+  }
+}
+
+TEST_P(Invariance, RowsThatCrossSegmentsAtDifferentPlaces) {
+  std::mt19937_64 random(2);
+  Placement placement(random);
+  placement.shape = {5, 100};
+  placement.strides = {101, 1};
+  placement.offset = 3;
+  placement.capacity = 600;
+  placement.window = {{9, (i64{1} << 31) - 17}, {1, 0}};
+  expect_placed(family("normal")(), DType::f32, Engine::philox4x32_10, placement);
+}
+
+TEST_P(Invariance, EveryRegisteredFamily) {
+  for (const Family& each : registered_families()) {
+    expect_run(each.example(), each.default_dtype(), Engine::philox4x32_10, (i64{1} << 34) - 201,
+               403);
+  }
+}
+
+TEST_P(Invariance, ParametersAsScalarsConstantsAndTensors) {
+  const Bits want = sample_bits(client(), key, busy(0.1), DType::f32, {3, 50});
+  EXPECT_EQ(sample_bits(client(), key, busy(Constant{0.1}), DType::f32, {3, 50}), want);
+  const Handle tenths = client().create_from(std::vector<f64>(150, 0.1));
+  for (const TensorRef& shift :
+       {TensorRef(tenths, DType::f64, {3, 50}), TensorRef(tenths, DType::f64, {3, 1}),
+        TensorRef(tenths, DType::f64, {50, 3}).transposed()}) {
+    EXPECT_EQ(sample_bits(client(), key, busy(shift), DType::f32, {3, 50}), want)
+        << shift.strides().to_string();
+  }
+  const Handle in_place = client().create_from(std::vector<f32>(150, 0.1F));
+  const TensorRef out(in_place, DType::f32, {3, 50});
+  fill(client(), key, busy(out), out);
+  EXPECT_EQ(test::read_bits(client(), in_place, DType::f32), want);
+}
+
+TEST_P(Invariance, KeysInMemoryAndInBatches) {
+  const std::vector<Key> keys = key.split(3);
+  const Handle memory = client().create_from(keys);
+  for (const i64 length : {2, 70}) {
+    Bits want;
+    for (const Key& each : keys) {
+      const Bits row = sample_bits(client(), each, family("normal")(), DType::f32, {length});
+      want.insert(want.end(), row.begin(), row.end());
+    }
+    EXPECT_EQ(sample_bits(client(), TensorRef(memory, DType::u64, {3, 2}), family("normal")(),
+                          DType::f32, {3, length}),
+              want);
+    want.resize(length);
+    EXPECT_EQ(sample_bits(client(), TensorRef(memory, DType::u32, {4}), family("normal")(),
+                          DType::f32, {length}),
+              want);
+  }
+}
+
+}  // namespace
+}  // namespace randjit
