@@ -36,7 +36,13 @@ add_library(randjit SHARED)
 add_library(randjit::randjit ALIAS randjit)
 randjit_absorb_layers(randjit core codegen backends distributions)
 
+include(cmake/umbrella.cmake)
+
+add_subdirectory(cli)
+include(cmake/install.cmake)
+
 if(RANDJIT_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -11,12 +11,15 @@ target_link_libraries(test_support PUBLIC randjit fmt::fmt nlohmann_json::nlohma
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "RANDJIT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";RANDJIT_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-# No test may touch the user's kernel cache. ctest reads this file before it starts any, and
-# support/private_cache.cpp must be loaded even by a program that calls nothing in the library.
-file(CONFIGURE OUTPUT environment.cmake
-     CONTENT [[set(ENV{RANDJIT_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")]] @ONLY)
+# ctest reads this before it starts any test. None may touch the user's kernel cache, and all find
+# the built command and the Python that scripts/test set up.
+file(CONFIGURE OUTPUT environment.cmake @ONLY CONTENT [[
+set(ENV{RANDJIT_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")
+set(ENV{PATH} "@PROJECT_BINARY_DIR@/bin:@PROJECT_BINARY_DIR@/venv/bin:$ENV{PATH}")
+]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
              ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+# support/private_cache.cpp must be loaded even by a program that calls nothing in the library.
 target_link_options(test_support INTERFACE LINKER:--no-as-needed)
 
 # One program, <folder>_test, from all the sources in a folder. Further arguments are libraries.
@@ -26,6 +29,23 @@ function(randjit_test folder)
   target_link_libraries(${folder}_test PRIVATE test_support GTest::gtest_main ${ARGN})
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
+
+# One test for each test_*.py in a folder.
+function(randjit_pytest folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    add_test(NAME ${folder}.${name} COMMAND env python3 -B -m pytest -q -p no:cacheprovider ${file})
+  endforeach()
+endfunction()
+
+add_test(NAME install.find_package
+         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+                 -DCOMPILER=${CMAKE_CXX_COMPILER} -DDEVICE=$<IF:$<BOOL:${RANDJIT_WITH_LLVM}>,cpu,reference>
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+if(RANDJIT_WITH_LLVM)
+  randjit_pytest(cli)
+endif()
 
 randjit_test(core)
 randjit_test(backends)

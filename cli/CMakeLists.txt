@@ -1,0 +1,9 @@
+find_package(CLI11 2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_executable(randjit_cli ${sources})
+set_target_properties(randjit_cli PROPERTIES OUTPUT_NAME randjit)
+target_link_libraries(randjit_cli PRIVATE randjit fmt::fmt CLI11::CLI11)
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(src/main.cpp PROPERTIES
+                            COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS RANDJIT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+// Each command's flags, as they were typed. Only main.cpp includes the parser, which is slow to
+// compile.
+
+namespace randjit::cli {
+
+using Flag = std::optional<std::string>;
+
+/// SPEC, and the flags that override a request's fields.
+struct RequestFlags {
+  std::string spec;
+  Flag shape;
+  Flag dtype;
+  Flag seed;
+  Flag engine;
+  Flag global_shape;
+  Flag start;
+};
+
+struct SampleFlags {
+  RequestFlags request;
+  std::string device = "cpu";
+  Flag threads;
+  Flag out;
+};
+
+struct EmitFlags {
+  RequestFlags request;
+  std::string target;
+  Flag arch;
+};
+
+void sample(const SampleFlags& flags);
+void emit(const EmitFlags& flags);
+void list();
+void devices();
+
+}  // namespace randjit::cli

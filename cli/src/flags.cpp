@@ -1,0 +1,92 @@
+#include "flags.hpp"
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstring>
+
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/names.hpp"
+
+namespace randjit::cli {
+namespace {
+
+using detail::reject;
+
+std::optional<u64> as_whole(std::string_view text, u64 most) {
+  const bool hexadecimal = text.starts_with("0x");
+  u64 number = 0;
+  const auto [end, error] = std::from_chars(text.begin() + (hexadecimal ? 2 : 0), text.end(),
+                                            number, hexadecimal ? 16 : 10);
+  if (error != std::errc{} || end != text.end() || number > most) return {};
+  return number;
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// Takes `2,3`, and `(2, 3)` or `[2, 3]` as pasted from Python. Nothing at all means rank 0.
+Dims parse_dims(std::string_view flag, std::string_view text) {
+  std::string_view rest = trimmed(text);
+  if ((rest.starts_with('(') && rest.ends_with(')')) ||
+      (rest.starts_with('[') && rest.ends_with(']'))) {
+    rest = trimmed(rest.substr(1, rest.size() - 2));
+  }
+  Dims dims;
+  while (!rest.empty()) {
+    const std::size_t comma = std::min(rest.find(','), rest.size());
+    const std::string_view entry = trimmed(rest.substr(0, comma));
+    const std::optional<u64> extent = as_whole(entry, max_elements);
+    // A leading zero is how 1,000,000 would pass for three axes.
+    if (!extent || (entry.size() > 1 && entry.starts_with('0'))) {
+      reject("{} is {}; it must be a whole number from 0 to 2^60 for each axis, as in 4096,4096",
+             flag, detail::quoted(text));
+    }
+    dims.push_back(static_cast<i64>(*extent));
+    rest.remove_prefix(std::min(comma + 1, rest.size()));
+  }
+  return dims;
+}
+
+std::string read_request(const std::string& path) {
+  constexpr std::size_t most_bytes = 4 << 20;
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> opened(
+      path == "-" ? nullptr : std::fopen(path.c_str(), "rb"));
+  std::FILE* file = path == "-" ? stdin : opened.get();
+  const auto text = std::make_unique_for_overwrite<char[]>(most_bytes + 1);
+  const std::size_t size = file != nullptr ? std::fread(text.get(), 1, most_bytes + 1, file) : 0;
+  if (file == nullptr || std::ferror(file) != 0) {
+    const char* reason = std::strerror(errno);
+    detail::fail(ErrorKind::io, "cannot read the request {}: {}", detail::quoted(path), reason);
+  }
+  if (size > most_bytes)
+    reject("the request {} is too long; at most 4 MiB is allowed", detail::quoted(path));
+  return {text.get(), size};
+}
+
+}  // namespace
+
+u64 parse_whole(std::string_view flag, std::string_view text, u64 most) {
+  const std::optional<u64> number = as_whole(trimmed(text), most);
+  if (!number) {
+    reject("{} is {}; it must be a whole number from 0 to {}", flag, detail::quoted(text), most);
+  }
+  return *number;
+}
+
+Request load_request(const RequestFlags& flags) {
+  const bool is_file = flags.spec == "-" || detail::lowercase(flags.spec).ends_with(".json");
+  Request request = is_file ? Request::from_json(read_request(flags.spec)) : Request{flags.spec};
+  if (flags.shape) request.shape = parse_dims("--shape", *flags.shape);
+  if (flags.dtype) request.dtype = parse_dtype(*flags.dtype);
+  if (flags.seed) request.seed = parse_whole("--seed", *flags.seed);
+  if (flags.engine) request.engine = parse_engine(*flags.engine);
+  if (flags.global_shape) request.global_shape = parse_dims("--global-shape", *flags.global_shape);
+  if (flags.start) request.start = parse_dims("--start", *flags.start);
+  return request;
+}
+
+}  // namespace randjit::cli

@@ -1,0 +1,120 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+
+#include "commands.hpp"
+#include "randjit/core/detail/names.hpp"
+#include "randjit/core/error.hpp"
+
+namespace randjit::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_bad_input = 2;
+
+/// Unlike binding the optional itself, this tells an empty value from none.
+void add_flag(CLI::App& command, const char* name, const char* type, Flag& flag, const char* help) {
+  command
+      .add_option_function<std::string>(
+          name, [&flag](const std::string& text) { flag = text; }, help)
+      ->type_name(type);
+}
+
+void add_kernel_flags(CLI::App& command, RequestFlags& flags) {
+  command
+      .add_option("SPEC", flags.spec,
+                  "A name, an expression such as 'normal(std=0.02)', a request FILE.json, or - "
+                  "for a request on standard input")
+      ->required();
+  add_flag(command, "--dtype", "TYPE", flags.dtype,
+           "bool, u8 to u64, i8 to i64, f16, bf16, f32 or f64");
+  add_flag(command, "--engine", "NAME", flags.engine, "The generator (default: philox4x32_10)");
+}
+
+void add_sample(CLI::App& app) {
+  const auto flags = std::make_shared<SampleFlags>();
+  CLI::App& command = *app.add_subcommand("sample", "Make a random tensor");
+  RequestFlags& request = flags->request;
+  add_kernel_flags(command, request);
+  add_flag(command, "--shape", "N,N", request.shape, "The extents, as in 4096,4096");
+  add_flag(command, "--seed", "N", request.seed, "From 0 (the default) to 2^64 - 1");
+  add_flag(command, "--global-shape", "N,N", request.global_shape,
+           "Make the output a window of a tensor of this shape");
+  add_flag(command, "--start", "N,N", request.start, "Where that window begins");
+  command
+      .add_option("--device", flags->device,
+                  "cpu (the default), cpu:NAME, cuda, cuda:N or reference")
+      ->type_name("NAME");
+  add_flag(command, "--threads", "N", flags->threads, "The most CPU threads (default: all cores)");
+  add_flag(command, "-o,--out", "FILE", flags->out,
+           "FILE.npy for NumPy; FILE.bin, or - for standard output, for raw bytes "
+           "(default: print a summary)");
+  command.callback([flags] { sample(*flags); });
+}
+
+void add_emit(CLI::App& app) {
+  const auto flags = std::make_shared<EmitFlags>();
+  CLI::App& command = *app.add_subcommand("emit", "Print the code of a distribution's kernel");
+  add_kernel_flags(command, flags->request);
+  command.add_option("--target", flags->target, "ir, llvm, asm, cuda or ptx")
+      ->type_name("NAME")
+      ->required();
+  add_flag(command, "--arch", "NAME", flags->arch,
+           "A processor such as x86-64-v4 (default: the host), or a GPU (default: sm_90)");
+  command.callback([flags] { emit(*flags); });
+}
+
+/// The parser's own message for a mistyped command would only say that one is required.
+void require_known_command(const CLI::App& app, std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.emplace_back(command->get_name());
+  if (!word.starts_with('-') && std::ranges::count(names, word) == 0) {
+    detail::reject_unknown("command", word, names);
+  }
+}
+
+int report(const std::string& message, int status) {
+  std::cerr << "randjit: " << message << '\n';
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("JIT-compiled random tensors, with the same bits on every device", "randjit");
+  app.set_version_flag("--version", "randjit " RANDJIT_VERSION);
+  app.require_subcommand(1);
+  add_sample(app);
+  add_emit(app);
+  app.add_subcommand("list", "List the distributions, engines and dtypes")->callback(list);
+  app.add_subcommand("devices", "List the devices, and why any is unavailable")->callback(devices);
+  try {
+    if (argc > 1) require_known_command(app, argv[1]);
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+    return report(error.what() + ("; see 'randjit " + command + "--help'"), exit_bad_input);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace randjit::cli
+
+int main(int argc, char** argv) {
+  using namespace randjit;
+  // A reader that has had enough ends the program quietly; a limit on file size is an error.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return cli::run(argc, argv);
+  } catch (const Error& error) {
+    const bool internal =
+        error.kind() == ErrorKind::device || error.kind() == ErrorKind::out_of_memory;
+    return cli::report(error.what(), internal ? cli::exit_failure : cli::exit_bad_input);
+  } catch (const std::exception& error) {
+    return cli::report(error.what(), cli::exit_failure);
+  }
+}

@@ -1,0 +1,151 @@
+#include "output.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/names.hpp"
+
+namespace randjit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::atomic<const char*> unfinished_file = nullptr;
+
+void remove_unfinished_file_on_signals() {
+  const auto handler = [](int number) {
+    if (const char* path = unfinished_file) unlink(path);
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  };
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU}) {
+    // One that is ignored, as under nohup, stays so.
+    if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+}
+
+/// Sets errno when it fails.
+bool write_all(int descriptor, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    bytes = bytes.subspan(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+[[noreturn]] void fail_to_write(const std::string& path, std::string_view reason) {
+  detail::fail(ErrorKind::io, "cannot write {}: {}",
+               path == "-" ? "to standard output" : detail::quoted(path), reason);
+}
+
+/// Also follows a link to a file that does not exist yet.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code ignored;
+  for (int n = 0; n < most_links && fs::is_symlink(path, ignored); ++n) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
+
+mode_t mode_for(const std::string& path) {
+  struct stat existing{};
+  if (stat(path.c_str(), &existing) == 0) return existing.st_mode & 0777;
+  const mode_t mask = umask(0);
+  umask(mask);
+  return 0666 & ~mask;
+}
+
+std::string npy_type(DType dtype) {
+  if (dtype == DType::boolean) return "|b1";
+  if (dtype == DType::bf16) return "<V2";
+  return fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', name_of(dtype)[0], size_of(dtype));
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, std::as_bytes(std::span(text))))
+    fail_to_write("-", std::strerror(errno));
+}
+
+std::string npy_header(DType dtype, const Dims& shape) {
+  std::string extents;
+  for (const i64 extent : shape) extents += fmt::format("{},", extent);
+  const std::string fields = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}",
+                                         npy_type(dtype), extents);
+  // After the magic string, version 1.0 and the length, padding aligns the data to 64 bytes.
+  constexpr std::size_t prefix = 10;
+  const std::size_t length = ((prefix + fields.size()) / 64 * 64) + 64 - prefix;
+  return fmt::format("\x93NUMPY\x01{}{}{}{:<{}}\n", '\0', static_cast<char>(length % 256),
+                     static_cast<char>(length / 256), fields, length - 1);
+}
+
+bool OutputFile::is_stream(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || fs::is_other(path, ignored);
+}
+
+OutputFile::OutputFile(std::string path, u64 size) : path_(std::move(path)) {
+  if (!is_stream(path_)) {
+    open_draft(size);
+    return;
+  }
+  descriptor_ = path_ == "-" ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_NOCTTY);
+  check(descriptor_ >= 0);
+  if (isatty(descriptor_) != 0)
+    fail_to_write(path_, "it is a terminal; redirect it or name a file");
+}
+
+void OutputFile::open_draft(u64 size) {
+  const fs::path target = follow_links(path_);
+  const fs::path folder = target.parent_path() / ".";
+  target_ = target;
+  // Renaming would otherwise replace a file that its owner has protected.
+  check(access(target.c_str(), W_OK) == 0 || errno == ENOENT);
+  if (fs::is_directory(target)) fail_to_write(path_, "it is a folder");
+  struct statvfs disk{};
+  check(statvfs(folder.c_str(), &disk) == 0);
+  if (disk.f_blocks != 0 && size > disk.f_bfree * disk.f_frsize) {
+    fail_to_write(path_, fmt::format("it needs {} bytes and the disk has {} free", size,
+                                     disk.f_bfree * disk.f_frsize));
+  }
+  remove_unfinished_file_on_signals();
+  draft_ = folder / ".randjit-XXXXXX";
+  unfinished_file = draft_.c_str();
+  descriptor_ = mkstemp(draft_.data());
+  if (descriptor_ < 0) unfinished_file = nullptr;
+  check(descriptor_ >= 0);
+  fchmod(descriptor_, mode_for(target_));
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (const char* path = unfinished_file) unlink(path);
+  unfinished_file = nullptr;
+}
+
+void OutputFile::write(std::span<const std::byte> bytes) { check(write_all(descriptor_, bytes)); }
+
+void OutputFile::commit() {
+  check(close(std::exchange(descriptor_, -1)) == 0);
+  if (!draft_.empty()) check(std::rename(draft_.c_str(), target_.c_str()) == 0);
+  unfinished_file = nullptr;
+}
+
+void OutputFile::check(bool succeeded) const {
+  if (!succeeded) fail_to_write(path_, std::strerror(errno));
+}
+
+}  // namespace randjit::cli

@@ -1,0 +1,35 @@
+include(CMakePackageConfigHelpers)
+
+# Relative search paths, so that the installed tree can be moved.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(randjit PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(randjit_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+
+install(TARGETS randjit EXPORT randjit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS randjit_cli)
+if(TARGET randjit_llvm)
+  install(TARGETS randjit_llvm)
+endif()
+
+# The public headers, and those under detail/ that they include.
+set(wanted ${public_headers})
+set(installed "")
+while(wanted)
+  list(POP_FRONT wanted header)
+  if(header IN_LIST installed)
+    continue()
+  endif()
+  list(APPEND installed ${header})
+  string(REGEX REPLACE "^randjit/([^/]+)/.*" "\\1/include/\\0" path ${header})
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${path} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+  file(STRINGS ${path} includes REGEX "^#include \"randjit/")
+  list(TRANSFORM includes REPLACE "^#include \"([^\"]+).*" "\\1")
+  list(APPEND wanted ${includes})
+endwhile()
+install(FILES ${umbrella} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/randjit)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/randjit)
+install(EXPORT randjit NAMESPACE randjit:: FILE randjit-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(randjit-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/randjit-config-version.cmake DESTINATION ${package_dir})

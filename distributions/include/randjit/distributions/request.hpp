@@ -1,0 +1,64 @@
+#pragma once
+
+#include "randjit/distributions/fill.hpp"
+
+namespace randjit {
+
+/// A parameter that a request gives as nested lists, in row-major order.
+struct ParamArray {
+  Dims shape;
+  std::vector<Scalar> values;
+};
+
+struct RequestParam {
+  std::string name;
+  std::variant<Scalar, ParamArray> value;
+};
+
+/// All that decides a random tensor's values, as plain data that can be saved and sent.
+struct Request {
+  /// A name or an expression.
+  std::string distribution;
+  std::vector<RequestParam> params{};
+  /// By default the distribution's own.
+  std::optional<DType> dtype{};
+  std::optional<Dims> shape{};
+  u64 seed = 0;
+  Engine engine = Engine::philox4x32_10;
+  std::optional<Dims> global_shape{};
+  /// By default the origin of `global_shape`.
+  std::optional<Dims> start{};
+
+  /// Rejects unknown and repeated fields, and values of the wrong kind.
+  static Request from_json(std::string_view text);
+  /// One line, which `from_json` reads back exactly.
+  std::string to_json() const;
+};
+
+/// The tensor that a request describes. It holds no values, and makes any box of them on demand.
+class RequestedTensor {
+ public:
+  /// Rejects a request without a shape, or with a bad name, scalar, dtype or window.
+  explicit RequestedTensor(const Request& request);
+
+  DType dtype() const { return dtype_; }
+  const Dims& shape() const { return shape_; }
+
+  /// Queues a fill of `out` with the box of its shape that begins at `start` in this tensor.
+  void fill(const Client& client, const TensorRef& out, const Dims& start) const;
+
+  /// The IR that fills a dense output on a device with these properties.
+  detail::Program trace(const DeviceProperties& device) const;
+
+ private:
+  /// The memory of the tensors in `distribution_`, on the host.
+  std::vector<Handle> arrays_;
+  Distribution distribution_;
+  DType dtype_;
+  Dims shape_;
+  Window window_;
+  Key key_;
+  Engine engine_;
+};
+
+}  // namespace randjit

@@ -1,0 +1,110 @@
+#include "randjit/distributions/request.hpp"
+
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/ir.hpp"
+#include "randjit/distributions/registry.hpp"
+
+namespace randjit {
+namespace {
+
+using detail::reject;
+
+/// The first of i64, u64 and f64 that holds every value as it was written.
+DType common_type(const std::vector<Scalar>& values) {
+  for (const DType type : {DType::i64, DType::u64}) {
+    const auto holds = [&](Scalar value) { return !is_float(value.type()) && value.fits(type); };
+    if (std::ranges::all_of(values, holds)) return type;
+  }
+  return DType::f64;
+}
+
+/// Adds the tensor's memory to `arrays`.
+TensorRef to_tensor(const ParamArray& array, std::vector<Handle>& arrays) {
+  const DType type = common_type(array.values);
+  const auto words = std::make_shared<std::vector<u64>>();
+  for (const Scalar value : array.values) words->push_back(value.bits_as(type));
+  arrays.emplace_back(std::shared_ptr<void>(words, words->data()), words->size() * sizeof(u64),
+                      Place::host());
+  return {arrays.back(), type, array.shape};
+}
+
+Distribution bind_params(const Request& request, std::vector<Handle>& arrays) {
+  std::vector<NamedParam> named;
+  for (const auto& [name, value] : request.params) {
+    const auto* array = std::get_if<ParamArray>(&value);
+    named.push_back({name, array != nullptr ? ParamValue(to_tensor(*array, arrays))
+                                            : ParamValue(std::get<Scalar>(value))});
+  }
+  return family(request.distribution).bind({}, named);
+}
+
+/// `distribution` with each tensor parameter replaced by `change(tensor, parameter)`.
+Distribution with_tensors(const Distribution& distribution,
+                          FunctionRef<TensorRef(const TensorRef&, const Param&)> change) {
+  std::vector<ParamValue> params(distribution.params().begin(), distribution.params().end());
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    if (const auto* tensor = std::get_if<TensorRef>(&params[n])) {
+      params[n] = change(*tensor, distribution.family().spec().params[n]);
+    }
+  }
+  return distribution.family().bind(std::move(params));
+}
+
+Dims shape_of(const Request& request) {
+  if (!request.shape) reject("the shape is missing; give one such as 1024,1024");
+  element_count(*request.shape);
+  return *request.shape;
+}
+
+Window window_of(const Request& request) {
+  if (request.start && !request.global_shape) {
+    reject("start is {} but there is no global shape; give both", request.start->to_string());
+  }
+  const Dims global = request.global_shape.value_or(*request.shape);
+  const Window window{global, request.start.value_or(Dims::filled(global.size(), 0))};
+  element_count(global, "global shape");
+  require_box_within(global, window.start, *request.shape);
+  return window;
+}
+
+}  // namespace
+
+RequestedTensor::RequestedTensor(const Request& request)
+    : distribution_(bind_params(request, arrays_)),
+      dtype_(request.dtype.value_or(distribution_.family().default_dtype())),
+      shape_(shape_of(request)),
+      window_(window_of(request)),
+      key_(Key::from_seed(request.seed)),
+      engine_(request.engine) {
+  distribution_.family().validate(distribution_.params(), dtype_);
+}
+
+void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
+  if (out.dtype() != dtype_) {
+    reject("out has dtype {}; the request is for {}", name_of(out.dtype()), name_of(dtype_));
+  }
+  require_box_within(shape_, start, out.shape());
+  Window window = window_;
+  for (std::size_t axis = 0; axis < start.size(); ++axis) window.start[axis] += start[axis];
+
+  std::vector<Handle> copies;
+  const auto part_on_device = [&](const TensorRef& tensor, const Param& param) {
+    copies.push_back(client.create({static_cast<const std::byte*>(tensor.data()),
+                                    static_cast<std::size_t>(tensor.size()) * sizeof(u64)}));
+    return TensorRef(copies.back(), tensor.dtype(), tensor.shape())
+        .broadcast_to(shape_, param.name)
+        .box(start, out.shape());
+  };
+  randjit::fill(client, key_, with_tensors(distribution_, part_on_device), out,
+                {.engine = engine_, .window = window});
+  if (!copies.empty()) client.sync();
+}
+
+detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
+  const auto as_if_on_device = [&](const TensorRef& tensor, const Param& /*param*/) {
+    return TensorRef(tensor.data(), tensor.spec(), device.place);
+  };
+  return trace_fill(device, with_tensors(distribution_, as_if_on_device), dtype_, engine_);
+}
+
+}  // namespace randjit

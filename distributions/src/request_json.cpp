@@ -1,0 +1,201 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/names.hpp"
+#include "randjit/distributions/request.hpp"
+
+namespace randjit {
+namespace {
+
+using detail::reject;
+using nlohmann::json;
+
+constexpr u64 format_version = 1;
+
+[[noreturn]] void reject_value(std::string_view field, const json& value,
+                               std::string_view allowed) {
+  constexpr std::size_t longest = 60;
+  const std::string text = value.dump(-1, ' ', true);
+  reject("the request's {} is {}{}; it must be {}", field, text.substr(0, longest),
+         text.size() > longest ? "..." : "", allowed);
+}
+
+json parse(std::string_view text) {
+  std::vector<std::set<std::string>> open_objects;
+  const auto inspect = [&](int depth, json::parse_event_t event, const json& parsed) {
+    using enum json::parse_event_t;
+    if (depth > static_cast<int>(max_rank) + 2) {
+      reject("the request is nested too deeply; a list may have at most {} axes", max_rank);
+    }
+    if (event == object_start) open_objects.emplace_back();
+    if (event == object_end) open_objects.pop_back();
+    if (event == key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+      reject("the request has {} twice; give it once", detail::quoted(parsed.get<std::string>()));
+    }
+    return true;
+  };
+  try {
+    return json::parse(text, inspect, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const json::exception& error) {
+    // What follows "last read" is the user's own bytes, of any length and encoding.
+    std::string_view reason = error.what();
+    reason = reason.substr(0, std::min<std::size_t>(reason.find("; last read"), 250));
+    reject("the request must be JSON in UTF-8:{}", reason.substr(reason.find(']') + 1));
+  }
+}
+
+const std::string& read_text(std::string_view field, const json& value) {
+  if (!value.is_string()) reject_value(field, value, "a string");
+  return value.get_ref<const std::string&>();
+}
+
+/// 1e6 and 42.0 count, but no float so large that reading it may have rounded it.
+std::optional<u64> as_whole(const json& value) {
+  if (value.is_number_unsigned()) return value.get<u64>();
+  if (!value.is_number()) return {};
+  const Scalar number = value.get<f64>();
+  if (!number.fits(DType::u64) || number.real() >= 0x1p53) return {};
+  return number.bits_as(DType::u64);
+}
+
+u64 read_whole(std::string_view field, const json& value) {
+  const std::optional<u64> whole = as_whole(value);
+  if (!whole) reject_value(field, value, "a whole number from 0 to 2^64 - 1, written in digits");
+  return *whole;
+}
+
+Dims read_dims(std::string_view field, const json& value) {
+  Dims dims;
+  for (const json& entry : value.is_array() ? value : json::array({value})) {
+    const std::optional<u64> whole = as_whole(entry);
+    if (!whole || *whole > u64{max_elements}) {
+      reject_value(field, value, "a list of whole numbers from 0 to 2^60");
+    }
+    dims.push_back(static_cast<i64>(*whole));
+  }
+  return dims;
+}
+
+Scalar read_number(std::string_view field, const json& value) {
+  if (value.is_number_float()) return value.get<f64>();
+  if (value.is_number_unsigned() && value.get<u64>() > max_bits(DType::i64))
+    return value.get<u64>();
+  if (value.is_number()) return value.get<i64>();
+  // JSON has no way to write these as numbers.
+  if (value == "inf") return HUGE_VAL;
+  if (value == "-inf") return -HUGE_VAL;
+  if (value == "nan") return std::nan("");
+  reject_value(field, value, R"(a number, "inf", "-inf" or a list of them)");
+}
+
+void read_elements(std::string_view field, const json& value, std::size_t axis, ParamArray& array) {
+  if (axis == array.shape.size()) return array.values.push_back(read_number(field, value));
+  if (!value.is_array() || std::ssize(value) != array.shape[axis]) {
+    reject_value(fmt::format("row of {}", field), value,
+                 fmt::format("a list of {}, like the first", array.shape[axis]));
+  }
+  for (const json& entry : value) read_elements(field, entry, axis + 1, array);
+}
+
+RequestParam read_param(const std::string& name, const json& value) {
+  const std::string field = "parameter " + detail::quoted(name);
+  if (!value.is_array()) return {name, read_number(field, value)};
+  ParamArray array;
+  for (const json* first = &value; first->is_array(); first = &first->front()) {
+    array.shape.push_back(std::ssize(*first));
+    if (first->empty()) break;
+  }
+  read_elements(field, value, 0, array);
+  return {name, std::move(array)};
+}
+
+constexpr auto field_names =
+    std::to_array<std::string_view>({"distribution", "params", "dtype", "shape", "seed", "engine",
+                                     "global_shape", "start", "stream", "version"});
+
+void read_field(Request& request, const std::string& name, const json& value) {
+  if (name == "distribution") request.distribution = read_text(name, value);
+  if (name == "dtype") request.dtype = parse_dtype(read_text(name, value));
+  if (name == "shape") request.shape = read_dims(name, value);
+  if (name == "seed") request.seed = read_whole(name, value);
+  if (name == "engine") request.engine = parse_engine(read_text(name, value));
+  if (name == "global_shape") request.global_shape = read_dims(name, value);
+  if (name == "start") request.start = read_dims(name, value);
+  if (name == "stream" && value != "native") reject_value(name, value, R"("native")");
+  if (name == "params") {
+    if (!value.is_object()) reject_value(name, value, R"(an object such as {"std": 2})");
+    for (const auto& param : value.items()) {
+      request.params.push_back(read_param(param.key(), param.value()));
+    }
+  }
+}
+
+json write_number(Scalar number) {
+  if (number.type() == DType::u64) return number.bits();
+  if (number.type() == DType::i64) return static_cast<i64>(number.bits());
+  if (std::isnan(number.real())) return "nan";
+  return std::isinf(number.real()) ? json(number.to_string()) : json(number.real());
+}
+
+json write_elements(const ParamArray& array, std::size_t axis, std::size_t& next) {
+  if (axis == array.shape.size()) return write_number(array.values[next++]);
+  json list = json::array();
+  for (i64 n = 0; n < array.shape[axis]; ++n) list.push_back(write_elements(array, axis + 1, next));
+  return list;
+}
+
+json write_param(const RequestParam& param) {
+  const auto* array = std::get_if<ParamArray>(&param.value);
+  if (array == nullptr) return write_number(std::get<Scalar>(param.value));
+  if (element_count(array->shape) != std::ssize(array->values)) {
+    reject("parameter {} has {} values; they must fill its shape {}", detail::quoted(param.name),
+           array->values.size(), array->shape.to_string());
+  }
+  std::size_t next = 0;
+  return write_elements(*array, 0, next);
+}
+
+json write_dims(const Dims& dims) { return std::vector(dims.begin(), dims.end()); }
+
+}  // namespace
+
+Request Request::from_json(std::string_view text) {
+  const detail::DefaultFloatEnv float_env;
+  const json object = parse(text);
+  if (!object.is_object()) reject_value("text", object, "one object, in braces");
+  // First, since a later version's fields would be unknown here.
+  if (const auto version = object.find("version");
+      version != object.end() && !version->is_null() && *version != format_version) {
+    reject_value("version", *version, "1 in this release");
+  }
+  Request request;
+  for (const auto& field : object.items()) {
+    if (std::ranges::count(field_names, field.key()) == 0) {
+      detail::reject_unknown("request field", field.key(), field_names);
+    }
+    if (!field.value().is_null()) read_field(request, field.key(), field.value());
+  }
+  if (request.distribution.empty()) {
+    reject(R"(the request has no distribution; give one, as in "distribution": "normal")");
+  }
+  return request;
+}
+
+std::string Request::to_json() const {
+  json object{{"version", format_version},
+              {"distribution", distribution},
+              {"params", json::object()},
+              {"seed", seed},
+              {"engine", name_of(engine)}};
+  for (const RequestParam& param : params) object["params"][param.name] = write_param(param);
+  if (dtype) object["dtype"] = name_of(*dtype);
+  if (shape) object["shape"] = write_dims(*shape);
+  if (global_shape) object["global_shape"] = write_dims(*global_shape);
+  if (start) object["start"] = write_dims(*start);
+  return object.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+}  // namespace randjit

@@ -1,0 +1,17 @@
+# This folder also builds alone, against an installed randjit.
+cmake_minimum_required(VERSION 3.25)
+project(randjit_examples LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(randjit 0.1 REQUIRED)
+  enable_testing()
+elseif(NOT RANDJIT_WITH_LLVM)
+  set(RANDJIT_EXAMPLE_DEVICE reference)
+endif()
+
+# Each example checks its own result.
+foreach(example custom_kernel custom_family)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE randjit::randjit)
+  add_test(NAME example.${example} COMMAND ${example} ${RANDJIT_EXAMPLE_DEVICE})
+endforeach()
