@@ -8,7 +8,25 @@
   X(bits)                   \
   X(uniform)                \
   X(normal)                 \
+  X(exponential)            \
+  X(lognormal)              \
+  X(truncated_normal)       \
   X(gamma)                  \
+  X(log_gamma)              \
+  X(beta)                   \
+  X(chi_square)             \
+  X(student_t)              \
+  X(fisher_f)               \
+  X(cauchy)                 \
+  X(laplace)                \
+  X(logistic)               \
+  X(gumbel)                 \
+  X(weibull)                \
+  X(pareto)                 \
+  X(rayleigh)               \
+  X(triangular)             \
+  X(von_mises)              \
+  X(inverse_gaussian)       \
   X(bernoulli)
 // clang-format on
 

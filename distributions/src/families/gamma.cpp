@@ -1,31 +1,23 @@
+#include "continuous.hpp"
 #include "families.hpp"
-#include "randjit/core/math.hpp"
+#include "standard_gamma.hpp"
 
 namespace randjit::families {
-namespace {
-
-/// Marsaglia and Tsang, 2000.
-Value sample(Draws draws, Value alpha, Value scale) {
-  const Value d = alpha - (1.0 / 3);
-  const Value c = 1 / (3 * sqrt(d));
-  const Value standard = draws.first_accepted([&](Draws attempt) {
-    const Value z = attempt.normal(0);
-    const Value root = fma(c, z, 1);
-    const Value v = root * root * root;
-    const Value log_ratio = fma(0.5 * z, z, d * (1 - v + log(v)));
-    return Candidate{d * v, root > 0 && -attempt.exponential(1) < log_ratio};
-  });
-  return draws.above(standard * scale, 0);
-}
-
-}  // namespace
 
 FamilySpec gamma() {
-  return {.name = "gamma",
-          .params = {between("alpha", 1, 1e4).for_example(2.5), positive("scale").defaults_to(1)},
-          .support = "(0, inf)",
-          .algorithm = "Marsaglia-Tsang rejection",
-          .sample = sampler(sample)};
+  const auto median = [](std::span<const Value> params) {
+    return gamma_median(params[0]) * params[1];
+  };
+  return {
+      .name = "gamma",
+      .params = {positive("alpha").for_example(2.5), scale_param()},
+      .constraints = {median_fits({"alpha", "scale"}, median)},
+      .support = "(0, inf)",
+      .algorithm =
+          "Marsaglia-Tsang rejection; below alpha = 1, gamma(alpha + 1) times a power of a uniform",
+      .sample = sampler([](Draws draws, Value alpha, Value scale) {
+        return keep_positive(draws, GammaParts(draws, alpha).times(scale), scale);
+      })};
 }
 
 }  // namespace randjit::families

@@ -1,0 +1,35 @@
+#include "continuous.hpp"
+#include "families.hpp"
+#include "standard_gamma.hpp"
+
+namespace randjit::families {
+namespace {
+
+Value sample(Draws draws, Value df1, Value df2) {
+  const GammaParts x(draws.operand(0), positive_half(df1));
+  const GammaParts y(draws.operand(1), positive_half(df2));
+  const Value ratio = choose(
+      df1 < 2 || df2 < 2, [&] { return exp(log_ratio(x, y) + (log(df2) - log(df1))); },
+      [&] { return (x.base / x.alpha) / (y.base / y.alpha); });
+  return draws.above(ratio, 0);
+}
+
+/// Right where it matters: only a small df2 makes it large, and then log(F) is nearly a difference
+/// of two exponentials.
+Value median(std::span<const Value> df) {
+  const Value exponent = 2 * log(2 / (1 + (df[1] / df[0]))) / df[1];
+  return select(df[1] < df[0], scaled_exp(min(df[1], 1), exponent), 1);
+}
+
+}  // namespace
+
+FamilySpec fisher_f() {
+  return {.name = "fisher_f",
+          .params = {positive("df1").for_example(5), positive("df2").for_example(10)},
+          .constraints = {median_fits({"df1", "df2"}, median)},
+          .support = "(0, inf)",
+          .algorithm = "a ratio of two gammas, from their logarithms if a df is below 2",
+          .sample = sampler(sample)};
+}
+
+}  // namespace randjit::families

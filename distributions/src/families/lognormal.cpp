@@ -1,0 +1,18 @@
+#include "continuous.hpp"
+#include "families.hpp"
+
+namespace randjit::families {
+
+FamilySpec lognormal() {
+  const auto median = [](std::span<const Value> mean) { return exp(mean[0]); };
+  return {.name = "lognormal",
+          .params = {finite("mean").defaults_to(0), at_least("std", 0).defaults_to(1)},
+          .constraints = {median_fits({"mean"}, median)},
+          .support = "(0, inf)",
+          .algorithm = "exp of a normal",
+          .sample = sampler([](Draws draws, Value mean, Value std) {
+            return draws.above(exp(fma(draws.normal(0), std, mean)), 0);
+          })};
+}
+
+}  // namespace randjit::families

@@ -1,0 +1,22 @@
+#include "continuous.hpp"
+#include "families.hpp"
+
+namespace randjit::families {
+
+FamilySpec weibull() {
+  const auto median = [](std::span<const Value> params) {
+    constexpr f64 log_log_two = -0.36651292058166435;
+    return scaled_exp(params[1], log_log_two / params[0]);
+  };
+  return {.name = "weibull",
+          .params = {positive("k").for_example(1.5), scale_param()},
+          .constraints = {median_fits({"k", "scale"}, median)},
+          .support = "(0, inf)",
+          .algorithm = "a power of an exponential",
+          .sample = sampler([](Draws draws, Value k, Value scale) {
+            const Value exponent = log_positive(draws.exponential(0)) / k;
+            return keep_positive(draws, scaled_exp(scale, exponent), scale);
+          })};
+}
+
+}  // namespace randjit::families
