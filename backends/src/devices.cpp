@@ -1,9 +1,11 @@
 #include "randjit/backends/devices.hpp"
 
+#include <charconv>
 #include <map>
 #include <mutex>
 
 #include "backends.hpp"
+#include "randjit/backends/detail/cuda_driver.hpp"
 #include "randjit/backends/detail/fork.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -11,11 +13,23 @@
 namespace randjit {
 namespace {
 
+std::shared_ptr<detail::Device> make_gpu(std::string_view name) {
+  const std::string_view digits = name.substr(name.find(':') + 1);
+  u16 ordinal = 0;
+  std::from_chars(digits.begin(), digits.end(), ordinal);
+  if (digits != std::to_string(ordinal)) {
+    detail::reject("device is {}; a GPU is cuda or cuda:N, with N from 0 to 65535",
+                   detail::quoted(name));
+  }
+  return detail::make_cuda_device(detail::CudaDriver::system(), ordinal);
+}
+
 std::shared_ptr<detail::Device> make_device(std::string_view name) {
   if (name == "cpu") return detail::make_cpu_device({});
   if (name.starts_with("cpu:") && name != "cpu:") return detail::make_cpu_device(name.substr(4));
   if (name == "reference") return detail::make_reference_device();
-  constexpr std::array<std::string_view, 3> known{"cpu", "cpu:NAME", "reference"};
+  if (name.starts_with("cuda:")) return make_gpu(name);
+  constexpr std::array<std::string_view, 5> known{"cpu", "cpu:NAME", "cuda", "cuda:N", "reference"};
   detail::reject_unknown("device", name, known);
 }
 
@@ -33,7 +47,8 @@ Client open_device(std::string_view name) {
   // Never destroyed: other threads may still be launching when the process exits.
   static auto& opened = *new std::map<std::string, std::shared_ptr<detail::Device>>;
   static std::mutex mutex;
-  const std::string lower = detail::lowercase(name);
+  std::string lower = detail::lowercase(name);
+  if (lower == "cuda") lower = "cuda:0";
   const detail::ForkBarrier barrier;
   const std::lock_guard lock(mutex);
   auto found = opened.find(lower);
@@ -41,6 +56,17 @@ Client open_device(std::string_view name) {
   return Client(found->second);
 }
 
-std::vector<DeviceStatus> list_devices() { return {status_of("cpu"), status_of("reference")}; }
+std::vector<DeviceStatus> list_devices() {
+  std::vector<DeviceStatus> devices{status_of("cpu")};
+  try {
+    for (int n = 0; n < std::max(detail::CudaDriver::system().device_count(), 1); ++n) {
+      devices.push_back(status_of(fmt::format("cuda:{}", n)));
+    }
+  } catch (const Error& error) {
+    devices.push_back({"cuda", false, error.what()});
+  }
+  devices.push_back(status_of("reference"));
+  return devices;
+}
 
 }  // namespace randjit

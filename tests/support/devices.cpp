@@ -1,19 +1,27 @@
 #include "support/devices.hpp"
 
 #include "randjit/backends/devices.hpp"
+#include "support/cuda/stand_in.hpp"
 
 namespace randjit::test {
 
 std::vector<std::string> suite_devices() {
   return {
-      "reference",
-      "cpu",
+      "reference",     "cpu",
 #if defined(__x86_64__)
       "cpu:x86-64-v2",
 #endif
+      "ptx",           "cuda",
   };
 }
 
-Client open_test_device(const std::string& name) { return open_device(name); }
+Client open_test_device(const std::string& name) {
+  // The CUDA backend over the stand-in driver, which interprets what NVRTC makes for each GPU.
+  if (name == "ptx") return stand_in::open(stand_in::sm_90);
+  if (name == "ptx:sm_75") return stand_in::open(stand_in::sm_75);
+  if (name == "ptx:sm_80") return stand_in::open(stand_in::sm_80);
+  if (name == "ptx:sm_120") return stand_in::open(stand_in::sm_120);
+  return open_device(name);
+}
 
 }  // namespace randjit::test

@@ -1,0 +1,219 @@
+#include <xxhash.h>
+
+#include <algorithm>
+#include <map>
+
+#include "context.hpp"
+#include "randjit/backends/detail/caching_device.hpp"
+#include "randjit/codegen/detail/cuda.hpp"
+#include "randjit/core/detail/fail.hpp"
+
+namespace randjit::detail {
+namespace {
+
+using SharedContext = std::shared_ptr<const PrimaryContext>;
+
+class CudaKernel final : public Executable {
+ public:
+  CudaKernel(SharedContext context, void* kernel, const Program& program)
+      : context_(std::move(context)),
+        kernel_(kernel),
+        dim_(program.cube_dim),
+        parameters_(program.parameters) {}
+
+  void launch(const Launch& launch) const override {
+    std::array<const void*, max_parameters> words;
+    for (std::size_t n = 0; n < parameters_.size(); ++n) {
+      require_aligned(parameters_[n], launch.arguments[n]);
+      words[n] = &launch.arguments[n];
+    }
+    const CurrentContext current(*context_);
+    context_->require_own(launch.queue.stream);
+    const CubeCount& count = launch.count;
+    context_->driver().launch_kernel(kernel_, count.x, count.y, count.z, dim_.x, dim_.y, dim_.z, 0,
+                                     launch.queue.stream, words.data(), nullptr);
+  }
+
+ private:
+  /// A misaligned access would end all CUDA work in the process, the host framework's included.
+  static void require_aligned(Parameter parameter, u64 address) {
+    const u64 size = size_of(parameter.type);
+    if (parameter.kind != Parameter::Kind::scalar && (address & (size - 1)) != 0) {
+      reject("a tensor of {} is at address {:#x}; on a GPU that must be a multiple of {}",
+             name_of(parameter.type), address, size);
+    }
+  }
+
+  SharedContext context_;
+  void* kernel_;
+  CubeDim dim_;
+  std::vector<Parameter> parameters_;
+};
+
+u32 attribute(const PrimaryContext& context, cu::Attribute which) {
+  int value = 0;
+  context.driver().device_get_attribute(&value, which, context.device());
+  return static_cast<u32>(value);
+}
+
+int arch_of(const PrimaryContext& context) {
+  return static_cast<int>((10 * attribute(context, cu::Attribute::compute_capability_major)) +
+                          attribute(context, cu::Attribute::compute_capability_minor));
+}
+
+std::string version_name(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+const Nvrtc& nvrtc_for(const PrimaryContext& context) {
+  constexpr int oldest_arch_of_nvrtc_13 = 75;
+  const int driver = context.driver().version();
+  const int most_major = arch_of(context) < oldest_arch_of_nvrtc_13 ? 12 : driver / 1000;
+  const Nvrtc& nvrtc = Nvrtc::find(std::min(most_major, Nvrtc::newest_major));
+  if (nvrtc.version() / 1000 > driver / 1000) {
+    fail(ErrorKind::unavailable,
+         "NVRTC {} is too new for the NVIDIA driver, which supports CUDA {}; update the driver or "
+         "install NVRTC {}",
+         version_name(nvrtc.version()), version_name(driver), driver / 1000);
+  }
+  return nvrtc;
+}
+
+DeviceProperties properties_of(const PrimaryContext& context, int ordinal, const Nvrtc& nvrtc) {
+  using enum cu::Attribute;
+  const auto get = [&](cu::Attribute which) { return attribute(context, which); };
+  std::array<char, 256> name{};
+  context.driver().device_get_name(name.data(), name.size() - 1, context.device());
+  return {.name = fmt::format("cuda:{}", ordinal),
+          .description =
+              fmt::format("{}, sm_{}, {} multiprocessors, CUDA driver {}, NVRTC {}", name.data(),
+                          arch_of(context), get(multiprocessor_count),
+                          version_name(context.driver().version()), version_name(nvrtc.version())),
+          .place = Place::cuda(ordinal),
+          .plane_size = get(warp_size),
+          .max_units_per_cube = get(max_threads_per_block),
+          .max_cube_dim = {get(max_block_dim_x), get(max_block_dim_y), get(max_block_dim_z)},
+          .max_cube_count = {get(max_grid_dim_x), get(max_grid_dim_y), get(max_grid_dim_z)},
+          .resident_units = u64{get(multiprocessor_count)} * get(max_threads_per_multiprocessor)};
+}
+
+void free_memory(const PrimaryContext& context, void* memory) noexcept {
+  try {
+    const CurrentContext current(context);
+    const RelaxedCapture relaxed(context.driver());
+    context.driver().mem_free(memory);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // After a fork, a fault or the driver's exit the memory is gone, and a deleter cannot throw.
+  }
+}
+
+class CudaDevice final : public CachingDevice {
+ public:
+  CudaDevice(const CudaDriver& driver, int ordinal, CodeFormat preferred)
+      : driver_(driver),
+        context_(std::make_shared<PrimaryContext>(driver, ordinal)),
+        nvrtc_(nvrtc_for(*context_)),
+        target_(choose_target(arch_of(*context_), nvrtc_.archs())),
+        properties_(properties_of(*context_, ordinal, nvrtc_)) {
+    if (preferred == CodeFormat::ptx) target_.format = preferred;
+  }
+
+  const DeviceProperties& properties() const override { return properties_; }
+
+  Handle allocate(std::size_t bytes) override {
+    const CurrentContext current(*context_);
+    const RelaxedCapture relaxed(driver_);
+    void* memory = nullptr;
+    try {
+      driver_.mem_alloc(&memory, std::max<std::size_t>(bytes, 1));
+    } catch (const Error& error) {
+      fail(error.kind(), "cannot allocate {} bytes on {}: {}", bytes, properties_.name,
+           error.what());
+    }
+    const auto free = [context = context_](void* block) { free_memory(*context, block); };
+    return {std::shared_ptr<void>(memory, free), bytes, properties_.place};
+  }
+
+  // A copy from pinned memory reads its source late, so even a write must wait.
+  void write(void* to, std::span<const std::byte> from, const Queue& queue) override {
+    run_and_wait("write to device memory", queue,
+                 [&] { driver_.copy_to_device(to, from.data(), from.size(), queue.stream); });
+  }
+
+  void read(const void* from, std::span<std::byte> to, const Queue& queue) override {
+    run_and_wait("read device memory", queue,
+                 [&] { driver_.copy_to_host(to.data(), from, to.size(), queue.stream); });
+  }
+
+  void sync(const Queue& queue) override {
+    run_and_wait("wait", queue, [] {});
+  }
+
+ private:
+  void run_and_wait(std::string_view action, const Queue& queue, FunctionRef<void()> enqueue) {
+    const CurrentContext current(*context_);
+    context_->require_own(queue.stream);
+    int capturing = 0;
+    driver_.stream_is_capturing(queue.stream, &capturing);
+    if (capturing != 0) {
+      reject("cannot {} while the stream is capturing a graph; do it before or after", action);
+    }
+    const RelaxedCapture relaxed(driver_);
+    enqueue();
+    driver_.stream_synchronize(queue.stream);
+  }
+
+  std::shared_ptr<const Executable> compile(const Program& program) override {
+    driver_.require_same_process();
+    const std::string source = emit_cuda(program);
+    const std::string code = nvrtc_.compile(source, target_);
+    const XXH128_hash_t hash = XXH3_128bits(source.data(), source.size());
+    const std::lock_guard lock(loading_);
+    void*& kernel = loaded_[{hash.high64, hash.low64}];
+    if (kernel == nullptr) kernel = load(code, program.name);
+    return std::make_shared<CudaKernel>(context_, kernel, program);
+  }
+
+  void* load(const std::string& code, const std::string& name) const {
+    const CurrentContext current(*context_);
+    const RelaxedCapture relaxed(driver_);
+    void* library = nullptr;
+    void* kernel = nullptr;
+    void* function = nullptr;
+    driver_.library_load_data(&library, code.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    driver_.library_get_kernel(&kernel, library, name.c_str());
+    // Loading is lazy. This does it now, so that the first launch cannot stall.
+    driver_.kernel_get_function(&function, kernel);
+    return kernel;
+  }
+
+  const CudaDriver& driver_;
+  SharedContext context_;
+  const Nvrtc& nvrtc_;
+  CudaTarget target_;
+  DeviceProperties properties_;
+  std::mutex loading_;
+  /// Code is never unloaded, since a captured graph may hold it, so it is never loaded twice.
+  std::map<std::pair<u64, u64>, void*> loaded_;
+};
+
+}  // namespace
+
+CudaTarget choose_target(int gpu, std::span<const int> known) {
+  const auto above = std::ranges::upper_bound(known, gpu);
+  if (above == known.begin()) {
+    fail(ErrorKind::unavailable,
+         "the GPU is sm_{}, and this NVRTC compiles only for sm_{} and later; NVRTC 12 goes back "
+         "to sm_50",
+         gpu, known.front());
+  }
+  const int arch = *std::prev(above);
+  return {arch, arch / 10 == gpu / 10 ? CodeFormat::cubin : CodeFormat::ptx};
+}
+
+std::shared_ptr<Device> make_cuda_device(const CudaDriver& driver, int ordinal,
+                                         CodeFormat preferred) {
+  return std::make_shared<CudaDevice>(driver, ordinal, preferred);
+}
+
+}  // namespace randjit::detail

@@ -1,0 +1,117 @@
+#include "randjit/codegen/detail/cuda.hpp"
+#include "syntax.hpp"
+
+namespace randjit::detail {
+namespace cuda {
+namespace {
+
+class Emitter {
+ public:
+  explicit Emitter(const Program& program) : program_(program) {}
+
+  std::string kernel() {
+    out_.line("extern \"C\" __global__ void __launch_bounds__({})", program_.cube_dim.units());
+    out_.line("{}({}) {{", program_.name, parameter_list());
+    write(program_.body);
+    out_.line("}}");
+    return out_.text();
+  }
+
+ private:
+  std::string parameter_list() const {
+    std::string list;
+    for (std::size_t n = 0; n < program_.parameters.size(); ++n) {
+      const auto [kind, type] = program_.parameters[n];
+      if (n != 0) list += ", ";
+      if (kind == Parameter::Kind::input) list += "const ";
+      list += kind == Parameter::Kind::scalar ? "u64" : fmt::format("{}*", bits_name(type));
+      list += fmt::format(" p{}", n);
+    }
+    return list;
+  }
+
+  std::string text(Id id) const { return operand(program_, id); }
+
+  std::string expression(const Instruction& instruction) const {
+    const u64 immediate = instruction.immediate;
+    const DType type = instruction.type;
+    switch (instruction.op) {
+      case Op::argument: return from_bits(type, fmt::format("{}(p{})", bits_name(type), immediate));
+      case Op::absolute_pos:
+        return fmt::format("u64(blockIdx.{0}) * {1} + threadIdx.{0}", "xyz"[immediate],
+                           program_.cube_dim[static_cast<int>(immediate)]);
+      case Op::cube_count: return fmt::format("gridDim.{}", "xyz"[immediate]);
+      case Op::declare:
+      case Op::get: return text(instruction.operands[0]);
+      case Op::element:
+        return from_bits(type, fmt::format("{}[{}]", text(instruction.operands[0]), immediate));
+      case Op::item: return "item";
+      default: return arithmetic(program_, instruction);
+    }
+  }
+
+  void write(const Region& region) {
+    for (const Id id : region) write(id, program_[id]);
+  }
+
+  void write(Id id, const Instruction& instruction) {
+    const std::vector<Id>& operands = instruction.operands;
+    switch (instruction.op) {
+      case Op::constant: break;
+      case Op::set: out_.line("{} = {};", text(operands[0]), text(operands[1])); break;
+      case Op::load: write_load(out_, program_, id); break;
+      case Op::store: write_store(out_, program_, id); break;
+      case Op::branch: write_branch(instruction); break;
+      case Op::loop: write_loop(instruction); break;
+      case Op::later: write_later(instruction); break;
+      default:
+        out_.line("{}{} {} = {};", instruction.op == Op::declare ? "" : "const ",
+                  type_name(instruction.type), text(id), expression(instruction));
+    }
+  }
+
+  static std::string hinted(const Instruction& instruction, const std::string& condition) {
+    return instruction.rare ? fmt::format("__builtin_expect({}, 0)", condition) : condition;
+  }
+
+  void write_branch(const Instruction& branch) {
+    out_.line("if ({}) {{", hinted(branch, text(branch.operands[0])));
+    write(branch.regions[0]);
+    if (!branch.regions[1].empty()) {
+      out_.line("}} else {{");
+      write(branch.regions[1]);
+    }
+    out_.line("}}");
+  }
+
+  // A trace unrolls what should be unrolled. More would cost compile time and registers.
+  void write_loop(const Instruction& loop) {
+    out_.line("#pragma unroll 1");
+    out_.line("for (;;) {{");
+    write(loop.regions[0]);
+    out_.line("if (!{}) break;", text(loop.operands[0]));
+    write(loop.regions[1]);
+    out_.line("}}");
+  }
+
+  void write_later(const Instruction& later) {
+    out_.line("#pragma unroll 1");
+    out_.line("for (u32 bits = {}; {}; bits &= bits - 1) {{", text(later.operands[0]),
+              hinted(later, "bits != 0"));
+    out_.line("const u32 item = {} + __ffs(bits) - 1;", text(later.operands[1]));
+    write(later.regions[0]);
+    out_.line("}}");
+  }
+
+  const Program& program_;
+  Writer out_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::string emit_cuda(const Program& program) {
+  return std::string(cuda::prelude()) + cuda::Emitter(program).kernel();
+}
+
+}  // namespace randjit::detail

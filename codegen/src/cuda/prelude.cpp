@@ -1,0 +1,73 @@
+#include "syntax.hpp"
+
+namespace randjit::detail::cuda {
+
+// Wide accesses are written in PTX because the optimiser may split a vector store in order to
+// share its parts with the scalar path beside it.
+std::string_view prelude() {
+  return R"(typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+
+#ifdef __CUDA_ARCH__
+__device__ __forceinline__ void store_words(void* to, u32 a) {
+  asm volatile("st.global.b32 [%0], %1;" :: "l"(to), "r"(a) : "memory");
+}
+__device__ __forceinline__ void store_words(void* to, u32 a, u32 b) {
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" :: "l"(to), "r"(a), "r"(b) : "memory");
+}
+__device__ __forceinline__ void store_words(void* to, u32 a, u32 b, u32 c, u32 d) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+               :: "l"(to), "r"(a), "r"(b), "r"(c), "r"(d) : "memory");
+}
+__device__ __forceinline__ void load_words(const void* from, u32& a) {
+  asm volatile("ld.global.b32 %0, [%1];" : "=r"(a) : "l"(from) : "memory");
+}
+__device__ __forceinline__ void load_words(const void* from, u32& a, u32& b) {
+  asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(a), "=r"(b) : "l"(from) : "memory");
+}
+__device__ __forceinline__ void load_words(const void* from, u32& a, u32& b, u32& c, u32& d) {
+  asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "l"(from) : "memory");
+}
+__device__ __forceinline__ float from_f16(u16 bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+__device__ __forceinline__ u32 to_f16_pair(float low, float high) {
+  u32 bits;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
+#else
+  u16 a, b;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(a) : "f"(low));
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(b) : "f"(high));
+  bits = a | u32(b) << 16;
+#endif
+  return bits;
+}
+#endif
+
+__device__ __forceinline__ float from_bf16(u16 bits) { return __uint_as_float(u32(bits) << 16); }
+__device__ __forceinline__ u32 to_bf16_pair(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  u32 bits;
+  asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
+  return bits;
+#else
+  const u32 a = __float_as_uint(low), b = __float_as_uint(high);
+  return (low != low ? 0x7fffu : (a + 0x7fffu + (a >> 16 & 1u)) >> 16) |
+         (high != high ? 0x7fffu : (b + 0x7fffu + (b >> 16 & 1u)) >> 16) << 16;
+#endif
+}
+
+)";
+}
+
+}  // namespace randjit::detail::cuda

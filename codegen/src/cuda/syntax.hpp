@@ -1,0 +1,52 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "randjit/core/detail/ir.hpp"
+
+namespace randjit::detail::cuda {
+
+/// Indented lines of source.
+class Writer {
+ public:
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    add(fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  /// Braces at either end of `line` move the indentation.
+  void add(std::string_view line);
+
+  std::string text_;
+  std::size_t depth_ = 0;
+};
+
+/// The C++ type of a value. Signed integers, f16 and bf16 are held as unsigned bit patterns, so
+/// that no arithmetic can overflow.
+std::string_view type_name(DType type);
+
+/// The unsigned type of the same size, which is how memory is accessed.
+inline std::string_view bits_name(DType type) { return name_of(unsigned_of(type)); }
+
+std::string to_bits(DType type, const std::string& value);
+std::string from_bits(DType type, const std::string& bits);
+std::string literal(DType type, u64 bits);
+
+/// The variable that holds a result, or a constant's literal.
+std::string operand(const Program& program, Id id);
+
+/// The expression for an instruction that `is_arithmetic`.
+std::string arithmetic(const Program& program, const Instruction& instruction);
+
+/// Declares the array `operand(program, id)` and fills it with the line's bit patterns.
+void write_load(Writer& out, const Program& program, Id id);
+void write_store(Writer& out, const Program& program, Id id);
+
+/// The types and functions that every kernel may use.
+std::string_view prelude();
+
+}  // namespace randjit::detail::cuda
