@@ -1,0 +1,192 @@
+#include "syntax.hpp"
+
+#include <algorithm>
+
+#include "limits.hpp"
+#include "randjit/core/detail/names.hpp"
+#include "tokens.hpp"
+
+namespace randjit::expression {
+namespace {
+
+using Kind = Syntax::Kind;
+
+/// Python's precedence, loosest first.
+enum Level : int {
+  none,
+  either,
+  both,
+  negation,
+  order,
+  bit_or,
+  bit_xor,
+  bit_and,
+  shift,
+  sum,
+  product,
+  sign
+};
+
+Level infix_level(const Token& token) {
+  static constexpr std::pair<std::string_view, Level> levels[]{
+      {"or", either}, {"and", both},  {"<", order},   {"<=", order},   {">", order},
+      {">=", order},  {"==", order},  {"!=", order},  {"|", bit_or},   {"^", bit_xor},
+      {"&", bit_and}, {"<<", shift},  {">>", shift},  {"+", sum},      {"-", sum},
+      {"*", product}, {"/", product}, {"%", product}, {"//", product},
+  };
+  for (const auto& [symbol, level] : levels) {
+    if (token.text == symbol) return level;
+  }
+  return none;
+}
+
+class Parser {
+ public:
+  explicit Parser(Source source)
+      : source_(std::make_shared<const Source>(std::move(source))), tokens_(tokenize(source_)) {}
+
+  Syntax program() {
+    Syntax block = start(Kind::block);
+    skip_separators();
+    while (at_label()) {
+      block.parts.push_back(labelled());
+      if (!at_end() && !skip_separators()) expected("an operator, a semicolon or a new line");
+    }
+    block.parts.push_back(value());
+    const bool separated = skip_separators();
+    if (!at_end()) expected(separated ? "nothing after the result" : "an operator");
+    return block.parts.size() == 1 ? std::move(block.parts[0]) : std::move(block);
+  }
+
+ private:
+  const Token& peek() const { return tokens_[next_]; }
+  bool at_end() const { return peek().kind == Token::Kind::end; }
+  bool at_label() const {
+    return peek().kind == Token::Kind::name && tokens_[next_ + 1].text == "=";
+  }
+  Location here() const { return {source_, peek().offset}; }
+  Syntax start(Kind kind) const { return {kind, here(), std::string(peek().text), peek().number}; }
+
+  bool take(std::string_view symbol) {
+    if (peek().text != symbol) return false;
+    ++next_;
+    return true;
+  }
+
+  bool skip_separators() {
+    const std::size_t before = next_;
+    while (take(";")) continue;
+    return next_ != before;
+  }
+
+  [[noreturn]] void expected(std::string_view what) const {
+    if (at_end()) here().reject("expected {}, but the expression ends here", what);
+    if (source_->text[peek().offset] == '\n') here().reject("expected {}, but the line ends", what);
+    here().reject("expected {}, but found {}", what, detail::quoted(peek().text));
+  }
+
+  Syntax nested(FunctionRef<Syntax()> read) {
+    if (++depth_ > max_nesting) here().reject("nesting is limited to {} levels", max_nesting);
+    Syntax syntax = read();
+    --depth_;
+    return syntax;
+  }
+
+  static Syntax with_label(Syntax syntax, const Token& label) {
+    syntax.label = label.text;
+    syntax.label_offset = label.offset;
+    return syntax;
+  }
+
+  static Syntax starting_with(Kind kind, Syntax first) {
+    Syntax syntax{kind, first.where};
+    syntax.parts.push_back(std::move(first));
+    return syntax;
+  }
+
+  Syntax labelled() {
+    const Token& name = peek();
+    next_ += 2;
+    return with_label(value(), name);
+  }
+
+  Syntax value() {
+    return nested([&] {
+      Syntax first = operators(either);
+      if (!take("if")) return first;
+      Syntax syntax = starting_with(Kind::conditional, std::move(first));
+      syntax.parts.push_back(operators(either));
+      if (!take("else")) expected("else");
+      syntax.parts.push_back(value());
+      return syntax;
+    });
+  }
+
+  /// A run of operators of level `loosest` or tighter.
+  Syntax operators(int loosest) {
+    Syntax left = loosest <= negation && peek().text == "not" ? prefixed(negation) : factor();
+    for (Level level = infix_level(peek()); level >= loosest; level = infix_level(peek())) {
+      left = starting_with(level == order ? Kind::comparisons : Kind::chain, std::move(left));
+      while (infix_level(peek()) == level) {
+        const Token& symbol = tokens_[next_++];
+        left.parts.push_back(with_label(operators(level + 1), symbol));
+      }
+    }
+    return left;
+  }
+
+  Syntax prefixed(Level level) {
+    Syntax syntax = start(Kind::prefix);
+    ++next_;
+    syntax.parts.push_back(nested([&] { return operators(level); }));
+    return syntax;
+  }
+
+  Syntax factor() {
+    if (peek().text == "-" || peek().text == "+" || peek().text == "~") return prefixed(sign);
+    Syntax base = atom();
+    const Token& symbol = peek();
+    if (!take("**")) return base;
+    Syntax power = starting_with(Kind::chain, std::move(base));
+    power.parts.push_back(with_label(nested([&] { return factor(); }), symbol));
+    return power;
+  }
+
+  Syntax atom() {
+    if (take("(")) {
+      Syntax inner = value();
+      if (!take(")")) expected("an operator or a closing parenthesis");
+      return inner;
+    }
+    Syntax syntax = start(Kind::list);
+    if (take("[")) return items(std::move(syntax), "]");
+    if (peek().kind != Token::Kind::number && peek().kind != Token::Kind::name) expected("a value");
+    syntax.kind = tokens_[next_++].kind == Token::Kind::number ? Kind::number : Kind::name;
+    if (syntax.kind == Kind::number || !take("(")) return syntax;
+    syntax.kind = Kind::call;
+    return items(std::move(syntax), ")");
+  }
+
+  Syntax items(Syntax syntax, std::string_view closer) {
+    while (!take(closer)) {
+      const bool named = syntax.kind == Kind::call && at_label();
+      if (!named && !at_end() && !syntax.parts.empty() && !syntax.parts.back().label.empty()) {
+        here().reject("an argument without a name follows a named one; put it first, or name it");
+      }
+      syntax.parts.push_back(named ? labelled() : value());
+      if (!take(",") && peek().text != closer) expected(fmt::format("a comma or \"{}\"", closer));
+    }
+    return syntax;
+  }
+
+  std::shared_ptr<const Source> source_;
+  std::vector<Token> tokens_;
+  std::size_t next_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Syntax parse(Source source) { return Parser(std::move(source)).program(); }
+
+}  // namespace randjit::expression
