@@ -53,6 +53,7 @@ Family::Family(FamilySpec spec)
 }
 
 DType Family::default_dtype() const {
+  if (spec_->default_dtype) return *spec_->default_dtype;
   switch (spec_->outcome) {
     case Outcome::continuous: return DType::f32;
     case Outcome::discrete: return DType::i64;
@@ -111,7 +112,9 @@ Value Family::sample(const Draws& draws, std::span<const Value> params) const {
   detail::require_sampler_arity(spec_->params.size(), params.size());
   Line received;
   for (std::size_t n = 0; n < params.size(); ++n) {
-    received.push_back(cast(spec_->params[n].type_for(draws.dtype()), params[n]));
+    const Param& param = spec_->params[n];
+    received.push_back(param.raw_tensors ? params[n]
+                                         : cast(param.type_for(draws.dtype()), params[n]));
   }
   return spec_->sample(draws, received);
 }

@@ -93,6 +93,7 @@ void Family::validate(std::span<const ParamValue> params, DType dtype) const {
   }
   const detail::DefaultFloatEnv float_env;
   const detail::SuspendTrace on_the_host;
+  if (host_check_) (*host_check_)(params, dtype);
   for (std::size_t n = 0; n < params.size(); ++n) {
     if (const Scalar* number = number_in(params[n])) {
       validate_number(*this, spec_->params[n], *number, dtype);
@@ -103,13 +104,22 @@ void Family::validate(std::span<const ParamValue> params, DType dtype) const {
   }
 }
 
-Value Family::sample_checked(const Draws& draws, std::span<const Value> params) const {
+Family Family::checked_by(HostCheck check) const {
+  Family copy = *this;
+  copy.host_check_ = std::make_shared<const HostCheck>(std::move(check));
+  return copy;
+}
+
+Family::Screened Family::screen(std::span<const Value> params, DType dtype) const {
   detail::require_sampler_arity(spec_->params.size(), params.size());
-  const DType dtype = draws.dtype();
   Line received;
   Value valid = true;
   for (std::size_t n = 0; n < params.size(); ++n) {
     const Param& param = spec_->params[n];
+    if (param.raw_tensors) {
+      received.push_back(params[n]);
+      continue;
+    }
     const Value value = cast(param.type_for(dtype), params[n]);
     const Value fine = in_domain(param, params[n], value);
     // Only a bad parameter is replaced, so the others stay invariant.
@@ -129,6 +139,12 @@ Value Family::sample_checked(const Draws& draws, std::span<const Value> params) 
     }
     valid = valid && holds;
   }
+  return {received, valid};
+}
+
+Value Family::sample_checked(const Draws& draws, std::span<const Value> params) const {
+  const DType dtype = draws.dtype();
+  const auto [received, valid] = screen(params, dtype);
   return select(valid, to_stored(spec_->sample(draws, received), dtype), invalid_value(dtype));
 }
 

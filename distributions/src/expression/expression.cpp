@@ -26,7 +26,12 @@ Scalar literal(const Syntax& syntax) {
 
 }  // namespace
 
-Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params) {
+Scalar parse_number(std::string_view text) {
+  return literal(expression::parse({std::string(text)}));
+}
+
+Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params,
+                                std::span<const Definition> /*families*/) {
   const Syntax call = expression::parse({std::string(spec)});
   if (call.kind != Syntax::Kind::name && call.kind != Syntax::Kind::call) {
     call.where.reject("expected a distribution's name or a call of one");

@@ -35,6 +35,8 @@ struct FamilySpec {
   std::string support{};
   std::string algorithm{};
   Sampler sample;
+  /// Replaces the outcome's default.
+  std::optional<DType> default_dtype{};
 };
 
 /// A parameter value that is compiled into the kernel. It gives the bits of the plain number.
@@ -88,12 +90,25 @@ class Family {
   /// Likewise, but the result has `draws.dtype()` and is `invalid_value` where a parameter is not.
   Value sample_checked(const Draws& draws, std::span<const Value> params) const;
 
+  struct Screened {
+    /// What the sampler receives, with examples in place of bad values.
+    Line params;
+    Value valid;
+  };
+  /// The checks of `sample_checked` alone.
+  Screened screen(std::span<const Value> params, DType dtype) const;
+
+  using HostCheck = std::function<void(std::span<const ParamValue>, DType)>;
+  /// A copy whose `validate` also runs `check`, before it looks at the parameters itself.
+  Family checked_by(HostCheck check) const;
+
   /// Rejects an unsupported dtype, and numbers among `params` that are out of range for it.
   void validate(std::span<const ParamValue> params, DType dtype) const;
 
  private:
   std::shared_ptr<const FamilySpec> spec_;
   u64 id_;
+  std::shared_ptr<const HostCheck> host_check_;
 };
 
 /// A family with a value for each parameter.

@@ -35,6 +35,8 @@ struct Param {
   /// What the sampler receives, whether the caller gave a scalar or a tensor of any dtype. By
   /// default `Draws::real()`. An integer type takes only whole numbers.
   std::optional<DType> type{};
+  /// A tensor's elements reach the sampler in their own dtype, and unchecked.
+  bool raw_tensors = false;
 
   /// Also makes it the example.
   Param defaults_to(Scalar value) const;
