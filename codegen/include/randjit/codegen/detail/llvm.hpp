@@ -39,14 +39,13 @@ std::string emit_llvm(const Program& program, const CpuTarget& target);
 inline constexpr std::string_view move_lines_symbol = "randjit.move_lines";
 
 /// What a kernel hands to `move_lines` when it cannot use whole vectors: at a ragged end, under a
-/// partial mask, or with a stride. Lane l holds `width` elements from `index + l * index_step` on.
+/// partial mask, or with a stride. Lane l holds `width` elements from `index + l * width` on.
 struct LineMove {
   std::byte* memory;
   /// The lanes' lines, one after another.
   std::byte* lines;
   u64 stride;
   u64 index;
-  u64 index_step;
   /// The largest value of the index's type, at which it wraps.
   u64 index_mask;
   u64 length;

@@ -38,12 +38,11 @@ void move_clipped(const LineMove& move, std::byte* lines, u64 first, u64 count) 
 
 template <class Element>
 void move_elements(const LineMove& move) {
-  const bool adjacent = move.index_step == move.width;
   for (u64 left = move.active; left != 0;) {
     const u64 lane = std::countr_zero(left);
-    const u64 lanes = adjacent ? std::countr_one(left >> lane) : 1;
+    const u64 lanes = std::countr_one(left >> lane);
     move_clipped<Element>(move, move.lines + (lane * move.width * sizeof(Element)),
-                          move.index + (lane * move.index_step), lanes * move.width);
+                          move.index + (lane * move.width), lanes * move.width);
     left &= lane + lanes == 64 ? 0 : ~u64{0} << (lane + lanes);
   }
 }

@@ -1,0 +1,113 @@
+#include "lanes.hpp"
+
+#include "randjit/codegen/detail/llvm.hpp"
+#include "randjit/core/detail/evaluate.hpp"
+
+namespace randjit::detail::llvm {
+namespace {
+constexpr Spread varying{.varying = true};
+}  // namespace
+
+LaneAnalysis::LaneAnalysis(const Program& program)
+    : program_(program),
+      spreads_(program.instructions.size()),
+      needs_mask_(spreads_.size()),
+      last_read_(spreads_.size()),
+      end_(spreads_.size()),
+      declared_at_(spreads_.size()) {
+  u32 place = 0;
+  program.walk(program.body, [&](Id id) {
+    end_[id] = ++place;
+    if (program[id].op == Op::get) last_read_[program[id].operands[0]] = place;
+    for (const Region& region : program[id].regions) program.walk(region, [&](Id) { ++end_[id]; });
+  });
+  // Variables start out hopeful and only ever turn varying, so this ends.
+  do {
+    changed_ = false;
+    visit(program.body);
+  } while (changed_);
+}
+
+void LaneAnalysis::visit(const Region& region) {
+  for (const Id id : region) {
+    const Instruction& instruction = program_[id];
+    if (instruction.op == Op::set) {
+      visit_set(id);
+    } else if (instruction.op == Op::declare) {
+      const Spread& initial = spreads_[instruction.operands[0]];
+      if (!spreads_[id].varying) spreads_[id] = {initial.varying, initial.step};
+      declared_at_[id] = around_.size();
+    } else if (instruction.regions.empty()) {
+      const Spread spread = spread_of(instruction);
+      // A loop's condition may come after the writes that it governs.
+      changed_ = changed_ || spread != spreads_[id];
+      spreads_[id] = spread;
+    }
+    around_.push_back(id);
+    for (const Region& nested : instruction.regions) visit(nested);
+    around_.pop_back();
+  }
+}
+
+void LaneAnalysis::visit_set(Id id) {
+  const Id variable = program_[id].operands[0];
+  const Spread& value = spreads_[program_[id].operands[1]];
+  bool diverges = false;
+  for (std::size_t depth = declared_at_[variable]; depth < around_.size(); ++depth) {
+    const Id construct = around_[depth];
+    // A lane that has left a loop never sees a counter that is not read afterwards.
+    const bool unseen = depth == declared_at_[variable] && program_[construct].op == Op::loop &&
+                        last_read_[variable] <= end_[construct];
+    diverges = diverges || (!unseen && spreads_[program_[construct].operands[0]].varying);
+  }
+  needs_mask_[id] = diverges;
+  if (!spreads_[variable].varying &&
+      (diverges || value.varying || value.step != spreads_[variable].step)) {
+    spreads_[variable] = varying;
+    changed_ = true;
+  }
+}
+
+Spread LaneAnalysis::spread_of(const Instruction& instruction) const {
+  if (instruction.op == Op::item) return varying;
+  if (instruction.op == Op::absolute_pos && instruction.immediate == 0) return {false, 1, true};
+  if (instruction.op == Op::get) return spreads_[instruction.operands[0]];
+  bool uniform = true;
+  for (const Id operand : instruction.operands) {
+    if (spreads_[operand].varying) return varying;
+    uniform = uniform && spreads_[operand].uniform();
+  }
+  if (uniform) return {};
+  if (!is_integer(instruction.type) || size_of(instruction.type) < 4) return varying;
+  Spread spread = affine_spread(instruction);
+  spread.step = truncate_to(instruction.type, spread.step);
+  return spread;
+}
+
+Spread LaneAnalysis::affine_spread(const Instruction& instruction) const {
+  const Spread& a = spreads_[instruction.operands[0]];
+  if (instruction.op == Op::cast) {
+    const bool widens = size_of(instruction.type) > size_of(program_[instruction.operands[0]].type);
+    return !widens || a.in_block ? a : varying;
+  }
+  if (instruction.operands.size() != 2) return varying;
+  const Spread& b = spreads_[instruction.operands[1]];
+  if (instruction.op == Op::add) return {false, a.step + b.step};
+  if (instruction.op == Op::sub) return {false, a.step - b.step};
+
+  const Instruction& right = program_[instruction.operands[1]];
+  if (right.op != Op::constant) return varying;
+  const u64 count = right.immediate % bits_of(instruction.type);
+  const u64 bits_in_block = right.immediate % max_cpu_lanes;
+  switch (instruction.op) {
+    case Op::mul: return {false, a.step * right.immediate};
+    case Op::shl: return {false, a.step << count};
+    case Op::shr: return a.in_block && (u64{1} << count) >= max_cpu_lanes ? Spread{} : varying;
+    case Op::bit_and:
+      if (a.in_block && bits_in_block == 0) return {};
+      return a.in_block && bits_in_block == max_cpu_lanes - 1 ? a : varying;
+    default: return varying;
+  }
+}
+
+}  // namespace randjit::detail::llvm

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "randjit/core/detail/ir.hpp"
+
+namespace randjit::detail::llvm {
+
+/// How a value differs from one SIMD lane to the next.
+struct Spread {
+  /// If not, lane l holds lane 0's value plus `l * step`, and is kept in one scalar register.
+  bool varying = false;
+  u64 step = 0;
+  /// The step is 1 and all lanes lie in one aligned block of `max_cpu_lanes` numbers.
+  bool in_block = false;
+
+  bool uniform() const { return !varying && step == 0; }
+  bool operator==(const Spread&) const = default;
+};
+
+/// Finds the values that are uniform or affine in the lane, among the lanes that are active.
+class LaneAnalysis {
+ public:
+  explicit LaneAnalysis(const Program& program);
+
+  const Spread& operator[](Id id) const { return spreads_[id]; }
+  /// Whether a `set` must leave the inactive lanes as they are.
+  bool needs_mask(Id set) const { return needs_mask_[set]; }
+
+ private:
+  void visit(const Region& region);
+  void visit_set(Id id);
+  Spread spread_of(const Instruction& instruction) const;
+  Spread affine_spread(const Instruction& instruction) const;
+
+  const Program& program_;
+  std::vector<Spread> spreads_;
+  std::vector<bool> needs_mask_;
+  /// Places in program order: a variable's last read, and the last instruction within a construct.
+  std::vector<u32> last_read_;
+  std::vector<u32> end_;
+  /// The constructs around the current point, and how many were around each declaration.
+  std::vector<Id> around_;
+  std::vector<std::size_t> declared_at_;
+  bool changed_ = false;
+};
+
+}  // namespace randjit::detail::llvm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "writer.hpp"
+
+// In registers a line is one vector per element, across lanes. In memory each lane's elements are
+// adjacent. These turn one into the other.
+
+namespace randjit::detail::llvm {
+
+struct Piece {
+  int byte_offset;
+  Reg value;
+};
+
+/// What to store, for a line of integer vectors.
+std::vector<Piece> interleave(Writer& w, std::vector<Reg> line);
+
+/// Loads a line of `width` vectors of integer type `type`.
+std::vector<Reg> deinterleave(Writer& w, Type type, int width, const Reg& pointer);
+
+}  // namespace randjit::detail::llvm

@@ -1,0 +1,204 @@
+// Loads and stores. Adjacent lines move as whole vectors, by way of the stack where the run is
+// ragged, masked or strided. Only addresses with no pattern become gathers and scatters.
+
+#include "arithmetic.hpp"
+#include "lines.hpp"
+#include "pass.hpp"
+
+namespace randjit::detail::llvm {
+namespace {
+
+using Odds = Writer::Odds;
+
+Type memory_type(DType type, int lanes) { return Type::integer(bits_of(type), lanes); }
+
+Reg from_memory(Writer& w, DType type, const Reg& bits) {
+  if (type == DType::boolean)
+    return from_condition(w, w.compare("icmp ne", bits, constant(bits.type, 0)));
+  return w.convert("bitcast", bits, Type::of(type, bits.type.lanes));
+}
+
+Reg to_memory(Writer& w, DType type, const Reg& value) {
+  if (type == DType::boolean) return w.resize(w.binary("lshr", value, constant(value.type, 31)), 8);
+  return w.convert("bitcast", value, memory_type(type, value.type.lanes));
+}
+
+/// What a load that is out of bounds reads.
+Reg zero_slot(Writer& w) {
+  Reg slot = w.slot(Type::integer(64));
+  w.in_entry([&] { w.store(word(0), slot); });
+  return slot;
+}
+
+}  // namespace
+
+Reg Pass::address(const Instruction& access, const Reg& origin, const Reg& stride,
+                  const Reg& index) {
+  const Reg element = w.binary("add", origin, w.binary("mul", w.resize(index, 64), stride));
+  const Reg bytes = w.binary("mul", element, constant(element.type, size_of(access.type)));
+  return w.offset(function_.argument(access.immediate, Type::pointer()), bytes);
+}
+
+std::vector<Reg> Pass::load_scalars(const Instruction& load) {
+  const Access at(load);
+  const Reg origin = scalar(at.origin);
+  const Reg stride = scalar(at.stride);
+  const Reg first = scalar(at.index);
+  std::vector<Reg> line;
+  for (int n = 0; n < load.width; ++n) {
+    const Reg index = w.binary("add", first, constant(first.type, n));
+    Reg pointer = address(load, origin, stride, index);
+    if (load.checked)
+      pointer = w.select(w.compare("icmp ult", index, scalar(at.length)), pointer, zero_slot(w));
+    line.push_back(from_memory(w, load.type, w.load(memory_type(load.type, 0), pointer)));
+  }
+  return line;
+}
+
+bool Pass::is_run_of_lines(const Instruction& access) const {
+  const Access at(access);
+  return spreads_[at.origin].uniform() && spreads_[at.stride].uniform() &&
+         spreads_[at.length].uniform() && !spreads_[at.index].varying &&
+         spreads_[at.index].step == access.width;
+}
+
+Reg Pass::first_address(const Instruction& access) {
+  const Access at(access);
+  const Reg origin = scalar(at.origin);
+  return address(access, origin, word(1), scalar(at.index));
+}
+
+/// Whether the lanes' lines are one whole stretch of memory.
+Reg Pass::is_contiguous(const Instruction& access) {
+  const Access at(access);
+  const Reg index = scalar(at.index);
+  const Reg length = access.checked ? scalar(at.length) : constant(index.type, ~u64{0});
+  const Reg room = w.intrinsic("usub.sat", {length, index});
+  const Reg fits = w.compare("icmp uge", room, constant(index.type, u64{access.width} * lanes()));
+  const Reg dense = w.binary("and", fits, w.compare("icmp eq", scalar(at.stride), word(1)));
+  return w.binary("and", dense, all_active());
+}
+
+void Pass::move_lines(const Instruction& access, const Reg& lines) {
+  const Access at(access);
+  const Reg index_mask = word(max_bits(program_[at.index].type));
+  const Reg move = w.slot(Type::integer(64), sizeof(LineMove) / sizeof(u64));
+  const auto set = [&](std::size_t field, const Reg& value) {
+    w.store(value, w.offset(move, word(field)));
+  };
+  set(offsetof(LineMove, memory), address(access, scalar(at.origin), word(0), word(0)));
+  set(offsetof(LineMove, lines), lines);
+  set(offsetof(LineMove, stride), scalar(at.stride));
+  set(offsetof(LineMove, index), w.resize(scalar(at.index), 64));
+  set(offsetof(LineMove, index_mask), index_mask);
+  set(offsetof(LineMove, length), access.checked ? w.resize(scalar(at.length), 64) : index_mask);
+  set(offsetof(LineMove, active), active_bits());
+  set(offsetof(LineMove, width), word(access.width));
+  set(offsetof(LineMove, element_size), word(size_of(access.type)));
+  set(offsetof(LineMove, is_store), word(access.op == Op::store ? 1 : 0));
+  w.call(Type::integer(0), std::string(move_lines_symbol), {move});
+}
+
+/// Lanes that are inactive or out of bounds point at `elsewhere`, which needs no branch per lane.
+Vectors Pass::addresses(const Instruction& access, int element, const Reg& elsewhere) {
+  const Access at(access);
+  const Vectors origin = vectors(at.origin);
+  const Vectors stride = vectors(at.stride);
+  const Vectors first = vectors(at.index);
+  const Vectors length = vectors(at.length);
+  const Reg others = w.splat(elsewhere, width_);
+  return per_chain([&](int chain) {
+    const Reg index = w.binary("add", first[chain], constant(first[chain].type, element));
+    Reg wanted = constant(Type::integer(1, width_), 1);
+    if (access.checked) wanted = w.compare("icmp ult", index, length[chain]);
+    if (!mask_.vectors.empty())
+      wanted = w.binary("and", wanted, to_condition(w, mask_.vectors[chain]));
+    return w.select(wanted, address(access, origin[chain], stride[chain], index), others);
+  });
+}
+
+void Pass::emit_load(Id id) {
+  const Instruction& load = program_[id];
+  const Type type = memory_type(load.type, width_);
+  std::vector<Vectors> line(load.width);
+  if (is_run_of_lines(load)) {
+    const int chain_bytes = type.bytes() * load.width;
+    const Reg contiguous = is_contiguous(load);
+    const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
+    w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely, [&] {
+      w.call(Type::integer(0), "llvm.memset.p0.i64",
+             {stack, constant(Type::integer(8), 0), word(u64{1} * chain_bytes * chains_),
+              flag(false)});
+      move_lines(load, stack);
+    });
+    const Reg source = w.select(contiguous, first_address(load), stack);
+    for (int chain = 0; chain < chains_; ++chain) {
+      const auto loaded =
+          deinterleave(w, type, load.width, w.offset(source, word(chain * chain_bytes)));
+      for (int n = 0; n < load.width; ++n) line[n].push_back(from_memory(w, load.type, loaded[n]));
+    }
+  } else {
+    const std::string gather = fmt::format("llvm.masked.gather.{}.v{}p0", type.suffix(), width_);
+    const Reg zero = zero_slot(w);
+    for (int n = 0; n < load.width; ++n) {
+      for (const Reg& pointers : addresses(load, n, zero)) {
+        const Reg bits = w.call(type, gather,
+                                {pointers, constant(Type::integer(32), 1),
+                                 constant(Type::integer(1, width_), 1), constant(type, 0)});
+        line[n].push_back(from_memory(w, load.type, bits));
+      }
+    }
+  }
+  lines_[id] = std::move(line);
+}
+
+void Pass::emit_store(const Instruction& store) {
+  std::vector<Vectors> line;
+  for (const Id value : std::span(store.operands).subspan(Access::operand_count)) {
+    const Vectors held = vectors(value);
+    line.push_back(per_chain([&](int chain) { return to_memory(w, store.type, held[chain]); }));
+  }
+  if (is_run_of_lines(store)) {
+    store_lines(store, line);
+    return;
+  }
+  const std::string scatter =
+      fmt::format("llvm.masked.scatter.{}.v{}p0", line[0][0].type.suffix(), width_);
+  const Reg sink = w.slot(Type::integer(64));
+  for (int n = 0; n < store.width; ++n) {
+    const Vectors pointers = addresses(store, n, sink);
+    for (int chain = 0; chain < chains_; ++chain) {
+      w.call(Type::integer(0), scatter,
+             {line[n][chain], pointers[chain], constant(Type::integer(32), 1),
+              constant(Type::integer(1, width_), 1)});
+    }
+  }
+}
+
+void Pass::store_lines(const Instruction& store, const std::vector<Vectors>& line) {
+  const int chain_bytes = line[0][0].type.bytes() * store.width;
+  const Reg contiguous = is_contiguous(store);
+  const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
+  const Reg target = w.select(contiguous, first_address(store), stack);
+  for (int chain = 0; chain < chains_; ++chain) {
+    std::vector<Reg> in_chain;
+    in_chain.reserve(line.size());
+    for (const Vectors& element : line) in_chain.push_back(element[chain]);
+    for (const Piece& piece : interleave(w, in_chain)) {
+      w.store(piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
+    }
+  }
+  // Asking for memory well ahead lets the arithmetic hide the wait for it.
+  constexpr int prefetch_distance = 2048;
+  constexpr int cache_line = 64;
+  const Type i32 = Type::integer(32);
+  for (int ahead = 0; ahead < chain_bytes * chains_; ahead += cache_line) {
+    w.call(Type::integer(0), "llvm.prefetch.p0",
+           {w.offset(target, word(prefetch_distance + ahead)), constant(i32, 1), constant(i32, 3),
+            constant(i32, 1)});
+  }
+  w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely,
+         [&] { move_lines(store, stack); });
+}
+
+}  // namespace randjit::detail::llvm

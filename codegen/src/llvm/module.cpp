@@ -1,0 +1,142 @@
+#include <cstdlib>
+
+#include "pass.hpp"
+
+namespace randjit::detail {
+namespace llvm {
+namespace {
+
+const Reg arguments_pointer{Type::pointer(), "%arguments"};
+const Reg call_pointer{Type::pointer(), "%call"};
+constexpr Type i64 = Type::integer(64);
+
+/// Vector instructions for one chain, leaving out what almost never runs and what is queued.
+int vector_work(const Module& module, const Region& region) {
+  int work = 0;
+  for (const Id id : region) {
+    const Instruction& instruction = module.program[id];
+    if (is_arithmetic(instruction.op) && module.lanes[id].varying) {
+      work += size_of(instruction.type) == 8 ? 2 : 1;
+    }
+    if (instruction.op == Op::later) continue;
+    for (const Region& nested : std::span(instruction.regions).subspan(instruction.rare ? 1 : 0)) {
+      work += vector_work(module, nested);
+    }
+  }
+  return work;
+}
+
+/// More chains hide more latency, until they run out of registers and lengthen the compile.
+int chains_for(const Module& module, const Region& region) {
+  if (const char* k = std::getenv("RJ_K")) return std::atoi(k);
+  const int work = vector_work(module, region);
+  if (work <= 110) return 4;
+  return work <= 1200 ? 2 : 1;
+}
+
+/// Steps `position` by a pass's lanes while at least `least` remain before `end`.
+void sweep(Writer& w, const Reg& position, const Reg& end, int least, int step,
+           FunctionRef<void(const Reg&)> body) {
+  w.loop_while(
+      [&] {
+        return w.compare("icmp ule", w.binary("add", w.load(i64, position), word(least)), end);
+      },
+      [&] {
+        const Reg first = w.load(i64, position);
+        body(first);
+        w.store(w.binary("add", first, word(step)), position);
+      });
+}
+
+std::string emit_drain(Module& module, Id later) {
+  const Instruction& instruction = module.program[later];
+  Function function(module);
+  Writer& w = function.w;
+  const Reg count{i64, "%count"};
+  const Reg position = w.slot(i64);
+  w.store(word(0), position);
+  // A batch loops until its last item is done, so wide batches waste what they gain.
+  Pass pass(function, 1);
+  sweep(w, position, count, 1, pass.lanes(), [&](const Reg& first) {
+    const Reg items = w.offset({Type::pointer(), "%items"}, w.binary("mul", first, word(4)));
+    pass.run_items(instruction.regions[0], items, w.binary("sub", count, first));
+  });
+  return w.finish(fmt::format(
+      "define internal void @{}(ptr %arguments, ptr %call, ptr %items, i64 %count) nounwind",
+      ItemQueue::drain_name(later)));
+}
+
+std::string emit_kernel(Module& module, const std::vector<Id>& laters) {
+  Function function(module);
+  Writer& w = function.w;
+  for (const Id later : laters) {
+    const ItemQueue queue{w.slot(Type::integer(32), ItemQueue::capacity), w.slot(i64)};
+    w.store(word(0), queue.count);
+    function.queues.emplace(later, queue);
+  }
+  const Reg end = function.call_field(offsetof(CpuCall, x_end));
+  const Reg position = w.slot(i64);
+  w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
+
+  // Four chains are too coarse for a small launch, so one more copy takes what they leave.
+  int chains = chains_for(module, module.program.body);
+  if (chains > 2) {
+    Pass wide(function, chains);
+    sweep(w, position, end, wide.lanes(), wide.lanes(),
+          [&](const Reg& x) { wide.run_units(x, {}); });
+    chains = 1;
+  }
+  Pass pass(function, chains);
+  sweep(w, position, end, 1, pass.lanes(), [&](const Reg& x) { pass.run_units(x, end); });
+
+  for (const Id later : laters) {
+    const Reg pending = w.compare("icmp ne", w.load(i64, function.queues[later].count), word(0));
+    w.when(pending, Writer::Odds::even, [&] { function.drain(later); });
+  }
+  return w.finish(fmt::format("define void @{}(ptr noalias %arguments, ptr noalias %call) nounwind",
+                              module.program.name));
+}
+
+}  // namespace
+
+Reg Function::call_field(std::size_t byte_offset) {
+  Reg field;
+  w.in_entry([&] { field = w.load(i64, w.offset(call_pointer, word(byte_offset))); });
+  return field;
+}
+
+Reg Function::argument(u64 slot, Type type) {
+  Reg value;
+  w.in_entry([&] {
+    const Reg at = w.offset(arguments_pointer, word(slot * sizeof(u64)));
+    value = type.bits == 1 ? w.resize(w.load(i64, at), 1) : w.load(type, at);
+  });
+  return value;
+}
+
+void Function::drain(Id later) {
+  const ItemQueue& queue = queues.at(later);
+  w.line(fmt::format("call void @{}(ptr %arguments, ptr %call, {}, {})",
+                     ItemQueue::drain_name(later), queue.items.typed(),
+                     w.load(i64, queue.count).typed()));
+  w.store(word(0), queue.count);
+}
+
+}  // namespace llvm
+
+std::string emit_llvm(const Program& program, const CpuTarget& target) {
+  llvm::Module module{program, target, llvm::LaneAnalysis(program),
+                      std::vector<bool>(program.instructions.size())};
+  for (const Id id : program.body) module.hoisted[id] = program[id].invariant;
+  std::vector<Id> laters;
+  program.walk(program.body, [&](Id id) {
+    if (program[id].op == Op::later) laters.push_back(id);
+  });
+
+  std::string text = llvm::emit_kernel(module, laters);
+  for (const Id later : laters) text += llvm::emit_drain(module, later);
+  for (const std::string& declaration : module.declarations) text += declaration;
+  return text.append(llvm::module_metadata);
+}
+
+}  // namespace randjit::detail

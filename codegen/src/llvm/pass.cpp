@@ -1,0 +1,191 @@
+#include "pass.hpp"
+
+#include "arithmetic.hpp"
+
+namespace randjit::detail::llvm {
+
+Pass::Pass(Function& function, int chains)
+    : function_(function),
+      w(function.w),
+      program_(function.module.program),
+      spreads_(function.module.lanes),
+      width_(function.module.target.lanes),
+      chains_(chains) {}
+
+void Pass::run_units(const Reg& x, const std::optional<Reg>& end) {
+  x_ = x;
+  if (end) {
+    under_first(w.binary("sub", *end, x), [&] { emit(program_.body); });
+  } else {
+    emit(program_.body);
+  }
+}
+
+void Pass::run_items(const Region& region, const Reg& items, const Reg& count) {
+  const Type type = Type::integer(32, width_);
+  item_ = per_chain([&](int chain) {
+    return w.assign(type,
+                    "freeze " + w.load(type, w.offset(items, word(chain * type.bytes()))).typed());
+  });
+  under_first(count, [&] { emit(region); });
+}
+
+Vectors Pass::per_chain(FunctionRef<Reg(int)> make) const {
+  Vectors result;
+  for (int chain = 0; chain < chains_; ++chain) result.push_back(make(chain));
+  return result;
+}
+
+void Pass::emit(const Region& region) {
+  for (const Id id : region) {
+    if (!function_.module.hoisted[id]) emit(id);
+  }
+}
+
+void Pass::emit(Id id) {
+  const Instruction& instruction = program_[id];
+  switch (instruction.op) {
+    case Op::declare:
+    case Op::get:
+    case Op::set: return emit_variable(id);
+    case Op::store: return emit_store(instruction);
+    case Op::branch: return emit_branch(instruction);
+    case Op::loop: return emit_loop(instruction);
+    case Op::later: return emit_later(id);
+    default: break;
+  }
+  if (spreads_[id].varying) {
+    emit_vectors(id);
+  } else {
+    values_[id] = emit_scalars(id);
+  }
+}
+
+std::vector<Reg> Pass::emit_scalars(Id id) {
+  const Instruction& instruction = program_[id];
+  const u64 immediate = instruction.immediate;
+  const Type type = Type::of(instruction.type, 0);
+  switch (instruction.op) {
+    case Op::constant: return {constant(type, immediate)};
+    case Op::argument: return {function_.argument(immediate, type)};
+    case Op::absolute_pos:
+      if (immediate == 0) return {x_};
+      return {function_.call_field(immediate == 1 ? offsetof(CpuCall, y) : offsetof(CpuCall, z))};
+    case Op::cube_count:
+      return {function_.call_field(offsetof(CpuCall, cube_count) + (immediate * sizeof(u64)))};
+    case Op::load: return load_scalars(instruction);
+    case Op::element: return {scalars(instruction.operands[0])[immediate]};
+    default: break;
+  }
+  std::vector<Reg> operands;
+  operands.reserve(instruction.operands.size());
+  for (const Id operand : instruction.operands) operands.push_back(scalar(operand));
+  return {emit_arithmetic(w, program_, instruction, operands)};
+}
+
+const std::vector<Reg>& Pass::scalars(Id id) {
+  if (const auto found = values_.find(id); found != values_.end()) return found->second;
+  if (!function_.invariants.contains(id)) {
+    w.in_entry([&] { function_.invariants.emplace(id, emit_scalars(id)); });
+  }
+  return function_.invariants[id];
+}
+
+void Pass::emit_vectors(Id id) {
+  const Instruction& instruction = program_[id];
+  if (instruction.op == Op::load) {
+    emit_load(id);
+  } else if (instruction.op == Op::element) {
+    values_[id] = lines_[instruction.operands[0]][instruction.immediate];
+  } else if (instruction.op == Op::item) {
+    values_[id] = item_;
+  } else if (!is_bound_check(id) && !emit_swizzled(id)) {
+    values_[id] = arithmetic(instruction);
+  }
+}
+
+Vectors Pass::arithmetic(const Instruction& instruction) {
+  std::vector<Vectors> operands;
+  operands.reserve(instruction.operands.size());
+  for (const Id operand : instruction.operands) operands.push_back(vectors(operand));
+  return per_chain([&](int chain) {
+    std::vector<Reg> in_chain;
+    in_chain.reserve(operands.size());
+    for (const Vectors& operand : operands) in_chain.push_back(operand[chain]);
+    return emit_arithmetic(w, program_, instruction, in_chain);
+  });
+}
+
+/// Lets a chain of multiplies and xors, such as Philox, run without putting lanes back in order.
+bool Pass::emit_swizzled(Id id) {
+  const Instruction& instruction = program_[id];
+  const Op op = instruction.op;
+  if (function_.module.target.family != CpuTarget::Family::x86_64 ||
+      instruction.type != DType::u32 || (op != Op::mul_hi && op != Op::mul && op != Op::bit_xor)) {
+    return false;
+  }
+  const bool swizzled = std::ranges::all_of(instruction.operands, [&](Id operand) {
+    return swizzled_.contains(operand) || spreads_[operand].uniform();
+  });
+  const auto operand = [&](std::size_t n) {
+    const Id source = instruction.operands[n];
+    return swizzled && swizzled_.contains(source) ? values_[source] : vectors(source);
+  };
+  const Vectors a = operand(0);
+  const Vectors b = operand(1);
+  values_[id] = per_chain([&](int chain) {
+    if (op == Op::mul_hi) return swizzled_mul_hi(w, a[chain], b[chain]);
+    return emit_arithmetic(w, program_, instruction, std::array{a[chain], b[chain]});
+  });
+  if (swizzled != (op == Op::mul_hi)) swizzled_.insert(id);
+  return true;
+}
+
+/// `position < limit`, which a branch can nearly always settle on scalars. Its vectors are made
+/// only where they are used.
+bool Pass::is_bound_check(Id id) const {
+  const Instruction& instruction = program_[id];
+  if (instruction.op != Op::lt) return false;
+  const Spread& position = spreads_[instruction.operands[0]];
+  return !position.varying && position.step > 0 && position.step < (1 << 20) &&
+         spreads_[instruction.operands[1]].uniform();
+}
+
+Vectors Pass::ramp(const Reg& first, u64 step) {
+  const Reg base = w.splat(first, width_);
+  return per_chain([&](int chain) {
+    std::string steps;
+    for (int lane = 0; lane < width_; ++lane) {
+      steps +=
+          (lane == 0 ? "" : ", ") + constant(first.type, step * ((chain * width_) + lane)).typed();
+    }
+    return w.binary("add", base, {base.type, "<" + steps + ">"});
+  });
+}
+
+Vectors Pass::vectors(Id id) {
+  const Instruction& instruction = program_[id];
+  if (is_bound_check(id)) return arithmetic(instruction);
+  if (swizzled_.contains(id))
+    return per_chain([&](int chain) { return swizzle(w, values_[id][chain]); });
+  if (spreads_[id].varying) return values_[id];
+  if (spreads_[id].step != 0) return ramp(scalar(id), spreads_[id].step);
+
+  const bool boolean = instruction.type == DType::boolean;
+  const auto splat = [&] {
+    return w.splat(boolean ? w.resize(scalar(id), 32, true) : scalar(id), width_);
+  };
+  Reg same;
+  if (instruction.op == Op::constant) {
+    same = constant(Type::of(instruction.type, width_),
+                    boolean ? -instruction.immediate : instruction.immediate);
+  } else if (function_.module.hoisted[id]) {
+    if (!function_.splats.contains(id)) w.in_entry([&] { function_.splats.emplace(id, splat()); });
+    same = function_.splats[id];
+  } else {
+    same = splat();
+  }
+  return per_chain([&](int /*chain*/) { return same; });
+}
+
+}  // namespace randjit::detail::llvm

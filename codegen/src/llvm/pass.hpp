@@ -1,0 +1,134 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "lanes.hpp"
+#include "randjit/codegen/detail/llvm.hpp"
+#include "writer.hpp"
+
+namespace randjit::detail::llvm {
+
+/// What the functions of one module share.
+struct Module {
+  const Program& program;
+  const CpuTarget& target;
+  LaneAnalysis lanes;
+  /// Invariant values at the top of the program. A function computes those that it uses on entry.
+  std::vector<bool> hoisted;
+  std::set<std::string> declarations{};
+};
+
+/// The items that a `later` has gathered.
+struct ItemQueue {
+  Reg items;
+  Reg count;
+
+  /// The queue is drained once it holds this many.
+  static constexpr int batch = 512;
+  static constexpr int capacity = batch + (32 * max_cpu_lanes);
+  static std::string drain_name(Id later) { return fmt::format("drain{}", later); }
+};
+
+/// One function, whose parameters are `%arguments` and `%call`.
+struct Function {
+  explicit Function(Module& owner) : module(owner), w(owner.declarations) {}
+
+  Module& module;
+  Writer w;
+  /// What the entry block holds, by instruction.
+  std::map<Id, std::vector<Reg>> invariants;
+  std::map<Id, Reg> splats;
+  std::map<Id, ItemQueue> queues;
+
+  /// A word of the `CpuCall` or an argument, loaded on entry.
+  Reg call_field(std::size_t byte_offset);
+  Reg argument(u64 slot, Type type);
+  void drain(Id later);
+};
+
+/// A varying value: one vector for each chain.
+using Vectors = std::vector<Reg>;
+
+/// Emits a region for `chains` vectors of units at once. Each operation is written for every chain
+/// in turn, so that the processor always has independent work.
+class Pass {
+ public:
+  Pass(Function& function, int chains);
+
+  int lanes() const { return width_ * chains_; }
+
+  /// Runs the program for the units from `x` on, or those of them that are below `end`.
+  void run_units(const Reg& x, const std::optional<Reg>& end);
+  /// Runs a `later`'s region for the first of the `count` items at `items`.
+  void run_items(const Region& region, const Reg& items, const Reg& count);
+
+ private:
+  /// The active lanes, of which there is at least one.
+  struct Mask {
+    /// Empty when all are.
+    Vectors vectors;
+    /// A cheap flag that is true only if all are.
+    std::optional<Reg> all = flag(true);
+  };
+
+  // pass.cpp
+  void emit(const Region& region);
+  void emit(Id id);
+  std::vector<Reg> emit_scalars(Id id);
+  void emit_vectors(Id id);
+  bool emit_swizzled(Id id);
+  bool is_bound_check(Id id) const;
+  const std::vector<Reg>& scalars(Id id);
+  /// The value in lane 0 of something that is not varying.
+  const Reg& scalar(Id id) { return scalars(id)[0]; }
+  Vectors vectors(Id id);
+  Vectors arithmetic(const Instruction& instruction);
+  Vectors ramp(const Reg& first, u64 step);
+  Vectors per_chain(FunctionRef<Reg(int)> make) const;
+
+  // control.cpp
+  void emit_variable(Id id);
+  void emit_branch(const Instruction& branch);
+  void emit_loop(const Instruction& loop);
+  void emit_later(Id id);
+  void under(const std::optional<Reg>& all, FunctionRef<Vectors()> condition, bool rare,
+             FunctionRef<void()> body);
+  void under_first(const Reg& count, FunctionRef<void()> body);
+  std::optional<Reg> holds_for_all(Id condition);
+  Vectors among_active(const Vectors& condition);
+  Reg any(const Vectors& booleans);
+  Reg to_bits(const Vectors& booleans);
+  Reg active_bits();
+  Reg all_active();
+
+  // memory.cpp
+  std::vector<Reg> load_scalars(const Instruction& load);
+  void emit_load(Id id);
+  void emit_store(const Instruction& store);
+  void store_lines(const Instruction& store, const std::vector<Vectors>& line);
+  bool is_run_of_lines(const Instruction& access) const;
+  Reg address(const Instruction& access, const Reg& origin, const Reg& stride, const Reg& index);
+  Reg first_address(const Instruction& access);
+  Reg is_contiguous(const Instruction& access);
+  void move_lines(const Instruction& access, const Reg& lines);
+  Vectors addresses(const Instruction& access, int element, const Reg& elsewhere);
+
+  Function& function_;
+  Writer& w;
+  const Program& program_;
+  const LaneAnalysis& spreads_;
+  int width_;
+  int chains_;
+
+  Reg x_;
+  Vectors item_;
+  Mask mask_;
+  /// By instruction: its scalar or its vectors; a variable's stack slots; a uniform load's line.
+  std::map<Id, std::vector<Reg>> values_;
+  std::map<Id, std::vector<Vectors>> lines_;
+  /// Values whose vectors are held in the order that `swizzle` gives.
+  std::set<Id> swizzled_;
+};
+
+}  // namespace randjit::detail::llvm
