@@ -1,7 +1,9 @@
 #include "flags.hpp"
 #include "output.hpp"
 #include "randjit/backends/detail/cpu.hpp"
+#include "randjit/backends/detail/nvrtc.hpp"
 #include "randjit/backends/devices.hpp"
+#include "randjit/codegen/detail/cuda.hpp"
 #include "randjit/core/detail/names.hpp"
 
 namespace randjit::cli {
@@ -25,6 +27,9 @@ Program for_gpu(const RequestedTensor& tensor) {
 }
 
 std::string code_for(const RequestedTensor& tensor, std::string_view target, const Flag& arch) {
+  if (target == "cuda") return emit_cuda(for_gpu(tensor));
+  if (target == "ptx")
+    return detail::compile_to_ptx(emit_cuda(for_gpu(tensor)), arch.value_or("sm_90"));
   const std::string processor = arch.value_or("");
   if (target == "llvm") return emit_llvm(for_cpu(tensor), detail::cpu_target(processor));
   if (target == "asm") return cpu_assembly(for_cpu(tensor), processor);
@@ -36,7 +41,7 @@ std::string code_for(const RequestedTensor& tensor, std::string_view target, con
 }  // namespace
 
 void emit(const EmitFlags& flags) {
-  constexpr auto targets = std::to_array<std::string_view>({"ir", "llvm", "asm"});
+  constexpr auto targets = std::to_array<std::string_view>({"ir", "llvm", "asm", "cuda", "ptx"});
   const std::string_view target = targets[detail::find_name("target", flags.target, targets)];
   Request request = load_request(flags.request);
   // A kernel serves every shape, so none need be given.

@@ -37,6 +37,7 @@ RandjitLlvmImport provide(const char* name, Function* function) {
 /// All that a kernel may call. Most stand in for instructions that older processors lack.
 auto imports() {
   return std::array{
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
       provide(move_lines_symbol.data(), move_lines),
       provide("memcpy", std::memcpy),
       provide("memmove", std::memmove),
