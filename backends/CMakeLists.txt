@@ -1,6 +1,4 @@
-# Until the emitter exists there is nothing for LLVM to compile.
-file(GLOB emitter CONFIGURE_DEPENDS ../codegen/src/*llvm*)
-if(RANDJIT_WITH_LLVM AND emitter)
+if(RANDJIT_WITH_LLVM)
   randjit_layer(backends NEEDS codegen EXCLUDE cpu/absent)
   add_subdirectory(llvm)
   find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
