@@ -46,3 +46,7 @@ if(RANDJIT_BUILD_TESTS)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
+
+if(RANDJIT_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
