@@ -3,6 +3,7 @@
 #include <cstring>
 #include <deque>
 #include <random>
+#include <utility>
 
 #include "edge_values.hpp"
 #include "randjit/core/detail/builder.hpp"
@@ -35,8 +36,11 @@ class Generator {
                      Unit().cube_count(Axis::x)};
   }
 
-  RandomProgram generate() {
-    block(24);
+  RandomProgram generate(u64 seed) {
+    block(one_of({6, 16, 24}));
+    // So that a few seeds in a row reach every operation.
+    store(special_operation(one_of({DType::f32, DType::f64}), seed));
+    store(special_operation(one_of({DType::i8, DType::u16, DType::i32, DType::u64}), seed));
     result_.program = builder_.finish();
     return std::move(result_);
   }
@@ -110,8 +114,34 @@ class Generator {
     return load(type, 1, scope_.position, DType::u64)[0];
   }
 
+  /// `affine`, cut at or near the edges of the blocks that a CPU runs together.
+  Value near_affine() {
+    const DType type = one_of({DType::u32, DType::i32, DType::i16, DType::u64, DType::i64});
+    const Value a = below(2) == 0 ? affine(type) : cast(type, scope_.position);
+    const Value mask = Value::from_bits(type, one_of<u64>({31, 63, 127, 64, 96, ~u64{63}}));
+    const u64 count = 4 + below(4);
+    const Value cut =
+        one_of({a, a, a >> count, a << count, a & mask, a - cast(type, Value(count))});
+    return below(2) == 0 ? cut : cast(one_of({DType::u64, DType::i64, DType::u32}), cut);
+  }
+
+  /// Like Philox, whose operations a CPU may run with its lanes out of order.
+  Value rounds() {
+    Value a = value_of(DType::u32);
+    Value b = value_of(DType::u32);
+    for (u64 left = 1 + below(4); left > 0; --left) {
+      const Value key = uniform(DType::u32, random_());
+      b = std::exchange(a, one_of({mul_hi(a, key) ^ b, mul_hi(a, b), (a * key) ^ b}));
+    }
+    return a;
+  }
+
   Value condition() {
-    switch (below(6)) {
+    switch (below(7)) {
+      case 3: {
+        const Value a = near_affine();
+        return a < uniform(a.type(), one_of<u64>({3, 100, 400, ~u64{20}}));
+      }
       case 0: return scope_.position < uniform(DType::u64, below(scope_.count + 20));
       case 1: return argument(DType::boolean, below(2));
       case 2: return cast<u32>(scope_.position) % 37 == 5;
@@ -123,19 +153,35 @@ class Generator {
     return one_of({a == b, a != b, a < b, a <= b, b < a, b <= a});
   }
 
-  // The alternatives that are not chosen are dead code, which the builder removes.
-  Value arithmetic(DType type) {
+  /// One of the operations that only this kind of type takes. The others are dead code, which the
+  /// builder removes.
+  Value special_operation(DType type, u64 which) {
     const Value a = value_of(type);
     const Value b = value_of(type);
-    if (type == DType::boolean) return one_of({a & b, a | b, a ^ b, !a});
-    if (below(3) == 0) return one_of({a + b, a - b, a * b, a / b});
-    if (is_float(type)) {
-      const Value c = value_of(type);
-      return one_of({fma(a, b, c), -a, abs(a), sqrt(a), floor(a), round_even(a), min(a, b),
-                     assume_number(select(is_nan(a), 1, a))});
+    Line results;
+    if (type == DType::boolean) {
+      results = {a & b, a | b, a ^ b, !a};
+    } else if (is_float(type)) {
+      results = {fma(a, b, value_of(type)),
+                 -a,
+                 abs(a),
+                 sqrt(a),
+                 floor(a),
+                 round_even(a),
+                 min(a, b),
+                 assume_number(select(is_nan(a), 1, a))};
+    } else {
+      results = {a % b,      mul_hi(a, b),     a & b,      a | b, a ^ b, a << b, a >> b,
+                 rotl(a, b), leading_zeros(a), popcount(a)};
     }
-    return one_of({a % b, mul_hi(a, b), a & b, a | b, a ^ b, a << b, a >> b, rotl(a, b),
-                   leading_zeros(a), popcount(a)});
+    return results[which % results.size()];
+  }
+
+  Value arithmetic(DType type) {
+    if (type == DType::boolean || below(3) != 0) return special_operation(type, random_());
+    const Value a = value_of(type);
+    const Value b = value_of(type);
+    return one_of({a + b, a - b, a * b, a / b});
   }
 
   Value conversion() {
@@ -277,18 +323,26 @@ class Generator {
 
   void use_variable() {
     if (scope_.variables.empty() || below(4) == 0) {
-      return scope_.variables.push_back(&variables_.emplace_back(value_of(any_type())));
+      const Value initial = below(3) == 0 ? near_affine() : value_of(any_type());
+      return scope_.variables.push_back(&variables_.emplace_back(initial));
     }
     Var& variable = *scope_.variables[below(scope_.variables.size())];
     scope_.values.push_back(variable);
-    if (below(4) != 0) variable = arithmetic(variable.type());
+    const DType type = variable.type();
+    if (is_integer(type) && below(2) == 0) {
+      variable = scope_.values.back() + uniform(type, below(100));
+    } else if (below(4) != 0) {
+      variable = arithmetic(type);
+    }
   }
 
   void statement() {
-    switch (below(14)) {
+    switch (below(17)) {
       case 0: return any_load();
       case 1: return scope_.values.push_back(conversion());
-      case 2: return scope_.values.push_back(affine(one_of({DType::u32, DType::i16, DType::u64})));
+      case 2:
+      case 10: return scope_.values.push_back(near_affine());
+      case 11: return scope_.values.push_back(rounds());
       case 3: {
         const Value taken = condition();
         const Value a = any_value();
@@ -329,6 +383,6 @@ class Generator {
 
 }  // namespace
 
-RandomProgram random_program(u64 seed) { return Generator(seed).generate(); }
+RandomProgram random_program(u64 seed) { return Generator(seed).generate(seed); }
 
 }  // namespace randjit::test

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "support/suite.hpp"
@@ -44,6 +45,7 @@ Buffers run(const Client& client, const test::RandomProgram& made, u64 seed) {
 std::vector<std::string> compiling_devices() {
   std::vector<std::string> devices = test::suite_devices();
   std::erase(devices, "reference");
+  devices.insert(devices.end(), {"as:x86-64-v4", "as:neoverse-v2"});
   return devices;
 }
 
@@ -65,6 +67,19 @@ TEST_P(RandomPrograms, GiveTheInterpretersBits) {
           << "buffer $" << n << " at byte " << 8 * (wanted - want[n].begin()) << " holds "
           << std::hex << *found << " and not " << *wanted << " after\n"
           << to_string(made.program);
+    }
+  }
+}
+
+class OtherProcessors : public test::DeviceTest {};
+INSTANTIATE_TEST_SUITE_P(Devices, OtherProcessors, testing::Values("cpu"), test::name_from);
+
+TEST_P(OtherProcessors, CompileRandomPrograms) {
+  const u64 first = setting("RANDJIT_TEST_SEED", 0);
+  for (u64 seed = first; seed < first + setting("RANDJIT_TEST_PROGRAMS", 4); ++seed) {
+    const detail::Program program = test::random_program(seed).program;
+    for (const char* processor : {"x86-64-v4", "neoverse-v2"}) {
+      EXPECT_NO_THROW(cpu_assembly(program, processor)) << processor << ", seed " << seed;
     }
   }
 }

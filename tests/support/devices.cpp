@@ -1,5 +1,6 @@
 #include "support/devices.hpp"
 
+#include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/devices.hpp"
 #include "support/cuda/stand_in.hpp"
 
@@ -21,6 +22,8 @@ Client open_test_device(const std::string& name) {
   if (name == "ptx:sm_75") return stand_in::open(stand_in::sm_75);
   if (name == "ptx:sm_80") return stand_in::open(stand_in::sm_80);
   if (name == "ptx:sm_120") return stand_in::open(stand_in::sm_120);
+  // The host, running the vectors that are emitted for a processor that it may lack.
+  if (name.starts_with("as:")) return Client(detail::make_cpu_device_imitating(name.substr(3)));
   return open_device(name);
 }
 

@@ -6,6 +6,7 @@
 #include "../host_device.hpp"
 #include "compiler.hpp"
 #include "pool.hpp"
+#include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/detail/disk_cache.hpp"
 #include "randjit/core/detail/float_env.hpp"
 
@@ -102,21 +103,23 @@ class CpuKernel final : public Executable {
 
 class CpuDevice final : public HostDevice {
  public:
-  CpuDevice(std::string name, const CpuCompiler& compiler)
+  CpuDevice(std::string name, const CpuCompiler& compiler, const CpuTarget& target)
       : HostDevice(std::move(name),
-                   fmt::format("{}, {}-bit vectors", compiler.name(), compiler.target().lanes * 32),
-                   compiler.target().lanes),
-        compiler_(compiler) {}
+                   fmt::format("{}, {}-bit vectors", compiler.name(), target.lanes * 32),
+                   target.lanes),
+        compiler_(compiler),
+        target_(target) {}
 
  private:
   std::shared_ptr<const Executable> compile(const Program& program) override {
-    const std::string module = emit_llvm(program, compiler_.target());
+    const std::string module = emit_llvm(program, target_);
     const std::string object =
         cached_on_disk({compiler_.identity(), module}, [&] { return compiler_.object(module); });
-    return std::make_shared<CpuKernel>(program, compiler_.target(), object);
+    return std::make_shared<CpuKernel>(program, target_, object);
   }
 
   CpuCompiler compiler_;
+  CpuTarget target_;
 };
 
 }  // namespace
@@ -125,7 +128,11 @@ std::shared_ptr<Device> make_cpu_device(std::string_view processor) {
   const CpuCompiler compiler(processor);
   compiler.require_runnable();
   return std::make_shared<CpuDevice>(processor.empty() ? "cpu" : fmt::format("cpu:{}", processor),
-                                     compiler);
+                                     compiler, compiler.target());
+}
+
+std::shared_ptr<Device> make_cpu_device_imitating(std::string_view processor) {
+  return std::make_shared<CpuDevice>("cpu", CpuCompiler(""), cpu_target(processor));
 }
 
 }  // namespace randjit::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "randjit/codegen/detail/llvm.hpp"
+#include "randjit/core/detail/device.hpp"
 
 // `processor` is LLVM's name for any x86-64 or AArch64 processor, whether or not the host can run
 // its code, or empty for the host. Without LLVM these throw an `unavailable` Error.
@@ -10,5 +11,9 @@ namespace randjit::detail {
 CpuTarget cpu_target(std::string_view processor);
 
 std::string cpu_assembly(const Program& program, std::string_view processor);
+
+/// A device that runs on the host what the emitter writes for `processor`. LLVM splits the vectors
+/// that are too wide, so one machine can test the code of every target.
+std::shared_ptr<Device> make_cpu_device_imitating(std::string_view processor);
 
 }  // namespace randjit::detail
