@@ -83,6 +83,19 @@ Reg join(Writer& w, const Reg& low, const Reg& high) {
   return w.convert("bitcast", pairs, Type::integer(64, lanes));
 }
 
+/// Code generation alone does not see an integer minimum or maximum through a widened condition.
+Reg select(Writer& w, const Program& program, const Instruction& choice,
+           std::span<const Reg> operands) {
+  const Instruction& test = program[choice.operands[0]];
+  if (test.op == Op::lt && is_integer(choice.type) &&
+      std::ranges::is_permutation(test.operands, std::span(choice.operands).subspan(1))) {
+    const std::string name = std::string(is_signed(choice.type) ? "s" : "u") +
+                             (test.operands[0] == choice.operands[1] ? "min" : "max");
+    return w.intrinsic(name, {operands[1], operands[2]});
+  }
+  return w.select(to_condition(w, operands[0]), operands[1], operands[2]);
+}
+
 }  // namespace
 
 Reg to_condition(Writer& w, const Reg& boolean) {
@@ -155,7 +168,7 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
     case Op::ne: return compare(is_float(type) ? "fcmp une" : "icmp ne");
     case Op::lt: return compare(by_type("fcmp olt", "icmp slt", "icmp ult"));
     case Op::le: return compare(by_type("fcmp ole", "icmp sle", "icmp ule"));
-    case Op::select: return w.select(to_condition(w, a), b, operands[2]);
+    case Op::select: return select(w, program, instruction, operands);
     case Op::cast: return cast(w, instruction.type, source, a);
     case Op::bitcast: return w.convert("bitcast", a, Type::of(instruction.type, a.type.lanes));
     case Op::join: return join(w, a, b);
