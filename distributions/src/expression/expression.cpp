@@ -1,51 +1,193 @@
 #include "randjit/distributions/expression.hpp"
 
-#include <limits>
+#include <pthread.h>
 
+#include <algorithm>
+#include <mutex>
+
+#include "cache.hpp"
+#include "data.hpp"
+#include "limits.hpp"
+#include "lower.hpp"
 #include "randjit/core/detail/names.hpp"
-#include "randjit/distributions/registry.hpp"
-#include "syntax.hpp"
+#include "resolver.hpp"
 
 namespace randjit {
+namespace expression {
 namespace {
 
-using expression::Syntax;
+using Kind = Syntax::Kind;
+using Op = Node::Op;
 
-Scalar literal(const Syntax& syntax) {
-  if (syntax.kind == Syntax::Kind::number) return syntax.number;
-  if (syntax.kind == Syntax::Kind::name && syntax.text == "inf") {
-    return std::numeric_limits<f64>::infinity();
+/// A text, ready for the values of its parameters.
+struct Parsed {
+  Family family;
+  Location where;
+  std::vector<Slot> in_order{};
+  /// Under `Slot::name`. Only a lone call has these.
+  std::vector<Slot> named{};
+  /// It holds only while these parameters are the same.
+  ParamLists lists{};
+};
+
+struct Caches {
+  Cache<std::shared_ptr<const Parsed>> by_text;
+  Cache<Family> by_structure;
+};
+
+std::mutex mutex;
+// Never destroyed: other threads may still be parsing when the process exits.
+Caches* caches = nullptr;
+
+[[maybe_unused]] const int registered =
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+
+template <class Use>
+auto with_caches(Use use) {
+  const std::lock_guard lock(mutex);
+  if (caches == nullptr) caches = new Caches;
+  return use(*caches);
+}
+
+/// A built-in family whose arguments are all numbers or names. It takes the other parameters too.
+std::optional<Parsed> lone_call(const Syntax& call, std::span<const NamedParam> params,
+                                std::span<const NamedFamily> families) {
+  Resolver resolver(params, families);
+  const Family* family = resolver.built_in(call.text);
+  if (family == nullptr) return {};
+  Parsed parsed{*family, call.where};
+  for (const Syntax& argument : call.parts) {
+    const Id id = resolver.value(argument);
+    const Node& node = resolver.graph()[id];
+    if (node.op != Op::constant && node.op != Op::slot) return {};
+    Slot slot = node.op == Op::slot ? resolver.graph().slot_of(id) : Slot{.literal = node.number};
+    slot.name = argument.label;
+    (argument.label.empty() ? parsed.in_order : parsed.named).push_back(std::move(slot));
   }
-  if (syntax.kind != Syntax::Kind::prefix || syntax.text != "-") {
-    syntax.where.reject("expected a number");
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    if (!resolver.is_used(n)) parsed.named.push_back({.param = n, .name = params[n].name});
   }
-  const Scalar number = literal(syntax.parts[0]);
-  if (number.type() == DType::i64) return -static_cast<i64>(number.bits());
-  return -number.real();
+  if (call.kind == Kind::name) parsed.where.source = nullptr;
+  return parsed;
+}
+
+/// `name` as `name(a=a, b=b)`, for the parameters a and b.
+Syntax called_with(Syntax name, std::span<const NamedParam> params) {
+  name.kind = Kind::call;
+  for (const NamedParam& param : params) {
+    name.parts.push_back({.kind = Kind::name,
+                          .where = name.where,
+                          .text = param.name,
+                          .label = param.name,
+                          .label_offset = name.where.offset});
+  }
+  return name;
+}
+
+void require_all_used(const Resolver& resolver, std::span<const NamedParam> params) {
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    if (resolver.is_used(n)) continue;
+    const bool repeated = resolver.find_param(params[n].name) != n;
+    detail::reject("parameter {} {}; remove it", detail::quoted(params[n].name),
+                   repeated ? "is given twice" : "is not a free name of the expression");
+  }
+}
+
+Family shared_family(const std::shared_ptr<const Graph>& graph) {
+  const std::string key = structure_of(*graph);
+  const Family fresh = lower(graph);
+  return with_caches([&](Caches& all) {
+    if (auto known = all.by_structure.find(key)) return *known;
+    all.by_structure.assign(key, fresh);
+    return fresh;
+  });
+}
+
+Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
+               std::span<const Definition> definitions) {
+  if (params.size() > max_params) {
+    detail::reject("there are {} parameters; the limit is {}", params.size(), max_params);
+  }
+  const std::vector<NamedFamily> families = parse_definitions(definitions);
+  Syntax syntax = parse({std::string(spec)});
+  if (syntax.kind == Kind::name || syntax.kind == Kind::call) {
+    if (auto parsed = lone_call(syntax, params, families)) return *parsed;
+  }
+  Resolver resolver(params, families);
+  if (syntax.kind == Kind::name && resolver.is_own_distribution(syntax.text)) {
+    syntax = called_with(std::move(syntax), params);
+  } else if (syntax.kind == Kind::name && !resolver.find_param(syntax.text)) {
+    detail::reject_unknown("distribution", syntax.text, resolver.distribution_names());
+  }
+  const auto graph = std::make_shared<const Graph>(resolver.graph().finish(resolver.value(syntax)));
+  require_all_used(resolver, params);
+  // Texts share a family, but each checks with its own graph, which knows its own places.
+  const Family family =
+      shared_family(graph).checked_by([graph](std::span<const ParamValue> slots, DType dtype) {
+        check_scalars(*graph, slots, dtype);
+      });
+  return {family, {}, graph->slots, {}, resolver.param_lists()};
+}
+
+/// All that `analyse` depends on, but for lists.
+std::string text_key(std::string_view spec, std::span<const NamedParam> params,
+                     std::span<const Definition> definitions) {
+  std::string key;
+  const auto add = [&](char role, std::string_view text) {
+    key.append(std::to_string(text.size())).append(1, role).append(text);
+  };
+  add('s', spec);
+  for (const NamedParam& param : params) add('n', param.name);
+  for (const Definition& definition : definitions) {
+    add('f', definition.name);
+    for (const std::string& text : definition.params) add('p', text);
+    for (const std::string& text : definition.constraints) add('c', text);
+    add('e', definition.expression);
+  }
+  return key;
+}
+
+Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
+  const auto value_of = [&](const Slot& slot) {
+    return slot.param ? params[*slot.param].value : ParamValue(slot.literal);
+  };
+  std::vector<ParamValue> in_order;
+  in_order.reserve(parsed.family.spec().params.size());
+  for (const Slot& slot : parsed.in_order) in_order.push_back(value_of(slot));
+  std::vector<NamedParam> named;
+  named.reserve(parsed.named.size());
+  for (const Slot& slot : parsed.named) named.push_back({slot.name, value_of(slot)});
+  if (!parsed.where.source) return parsed.family.bind(std::move(in_order), named);
+  std::optional<Distribution> bound;
+  parsed.where.blame([&] { bound = parsed.family.bind(std::move(in_order), named); });
+  return std::move(*bound);
 }
 
 }  // namespace
-
-Scalar parse_number(std::string_view text) {
-  return literal(expression::parse({std::string(text)}));
-}
+}  // namespace expression
 
 Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params,
-                                std::span<const Definition> /*families*/) {
-  const Syntax call = expression::parse({std::string(spec)});
-  if (call.kind != Syntax::Kind::name && call.kind != Syntax::Kind::call) {
-    call.where.reject("expected a distribution's name or a call of one");
+                                std::span<const Definition> families) {
+  using namespace expression;
+  const std::string key = text_key(spec, params, families);
+  auto parsed = with_caches([&](Caches& all) { return all.by_text.find(key); }).value_or(nullptr);
+  const auto is_current = [&](const auto& list) {
+    return read_list(params[list.first]) == list.second;
+  };
+  if (!parsed || !std::ranges::all_of(parsed->lists, is_current)) {
+    parsed = std::make_shared<const Parsed>(analyse(spec, params, families));
+    with_caches([&](Caches& all) { all.by_text.assign(key, parsed); });
   }
-  std::vector<ParamValue> in_order;
-  std::vector<NamedParam> named(params.begin(), params.end());
-  for (const Syntax& argument : call.parts) {
-    if (argument.label.empty()) {
-      in_order.emplace_back(literal(argument));
-    } else {
-      named.push_back({argument.label, literal(argument)});
-    }
-  }
-  return family(call.text).bind(std::move(in_order), named);
+  return expression::bind(*parsed, params);
+}
+
+Scalar parse_number(std::string_view text) {
+  using namespace expression;
+  const Syntax syntax = parse({std::string(text)});
+  Resolver resolver({}, {});
+  const Node& node = resolver.graph()[resolver.value(syntax)];
+  if (node.op != Node::Op::constant) syntax.where.reject("expected a number");
+  return node.number;
 }
 
 }  // namespace randjit

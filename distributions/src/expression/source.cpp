@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "randjit/core/detail/names.hpp"
+
 namespace randjit::expression {
 
 void Location::reject_with(std::string_view message) const {
@@ -18,6 +20,15 @@ void Location::reject_with(std::string_view message) const {
   detail::reject("{}{}line {}, column {}: {}\n  {}\n  {}^", source->origin,
                  source->origin.empty() ? "" : ", ", std::ranges::count(before, '\n') + 1,
                  offset - line_start + 1, message, shown, std::string(offset - from, ' '));
+}
+
+void Location::reject_unknown(std::string_view what, std::string_view name,
+                              std::span<const std::string_view> known) const {
+  try {
+    detail::reject_unknown(what, name, known);
+  } catch (const Error& error) {
+    reject_with(error.what());
+  }
 }
 
 void Location::blame(FunctionRef<void()> action) const {

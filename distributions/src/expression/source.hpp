@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "randjit/core/detail/fail.hpp"
@@ -24,6 +25,8 @@ struct Location {
   [[noreturn]] void reject(fmt::format_string<Args...> format, Args&&... args) const {
     reject_with(fmt::format(format, std::forward<Args>(args)...));
   }
+  [[noreturn]] void reject_unknown(std::string_view what, std::string_view name,
+                                   std::span<const std::string_view> known) const;
   /// Runs `action`, and points any refusal of it at this place.
   void blame(FunctionRef<void()> action) const;
 

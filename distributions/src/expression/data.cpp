@@ -1,0 +1,147 @@
+#include "data.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include "limits.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/names.hpp"
+
+namespace randjit::expression {
+namespace {
+
+using detail::reject;
+
+struct Bin {
+  /// The first 64-bit word that selects this bin.
+  u64 start;
+  f64 low;
+  f64 high;
+};
+
+/// The bounds of the bin that `word` selects. Branches skip the long runs that no unit needs.
+std::pair<Value, Value> search(std::span<const Bin> bins, Value word, DType type) {
+  constexpr std::size_t longest_straight_run = 32;
+  if (bins.size() == 1) return {constant(type, bins[0].low), constant(type, bins[0].high)};
+  const std::span lower = bins.first(bins.size() / 2);
+  const std::span upper = bins.subspan(lower.size());
+  const Value is_lower = word < upper[0].start;
+  if (bins.size() <= longest_straight_run) {
+    const auto a = search(lower, word, type);
+    const auto b = search(upper, word, type);
+    return {select(is_lower, a.first, b.first), select(is_lower, a.second, b.second)};
+  }
+  Var low(type, 0);
+  Var high(type, 0);
+  const auto take = [&](std::span<const Bin> half) {
+    const auto bounds = search(half, word, type);
+    low = bounds.first;
+    high = bounds.second;
+  };
+  when(is_lower, [&] { take(lower); }, [&] { take(upper); });
+  return {low, high};
+}
+
+/// `shares` rises from 0 to 1, and gives the mass below each point.
+Family piecewise_uniform(std::string name, std::span<const f64> points, std::span<const f64> shares,
+                         bool includes_end) {
+  std::vector<Bin> bins;
+  for (std::size_t n = 0; n + 1 < points.size(); ++n) {
+    if (shares[n + 1] == shares[n]) continue;
+    bins.push_back({static_cast<u64>(shares[n] * 0x1p64), points[n], points[n + 1]});
+  }
+  const f64 first = bins.front().low;
+  const f64 last = bins.back().high;
+  const auto fits = [=](std::span<const Value> /*params*/, DType dtype) {
+    const auto finite = [](DType type, f64 x) { return is_finite(constant(type, x)); };
+    return finite(dtype, first) && finite(dtype, last) &&
+           finite(is_half(dtype) ? DType::f32 : dtype, last - first);
+  };
+  const auto sample = [=](const Draws& draws, std::span<const Value> /*params*/) {
+    const auto [low, high] = search(bins, draws.bits(0, DType::u64), draws.real());
+    const Value x = fma(draws.unit(1), high - low, low);
+    if (includes_end) return draws.at_most(draws.at_least(min(x, high), first), last);
+    const Value in_bin = draws.stored_as(draws.real()).below(x, high);
+    return draws.below(draws.at_least(in_bin, first), last);
+  };
+  return Family({.name = std::move(name),
+                 .constraints = {{{}, "the data and its span must fit the dtype", fits}},
+                 .sample = sample});
+}
+
+void require_rising(std::string_view name, std::span<const f64> values, bool strictly) {
+  if (values.size() < 2 || values.size() > max_data_points) {
+    reject("{} has {} entries; it must have from 2 to {}", name, values.size(), max_data_points);
+  }
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    if (!std::isfinite(values[n])) reject("{}[{}] is {}; it must be finite", name, n, values[n]);
+    if (n > 0 && (strictly ? values[n] <= values[n - 1] : values[n] < values[n - 1])) {
+      reject("{}[{}] is {}; it must be {} the one before, {}", name, n, values[n],
+             strictly ? "above" : "at least", values[n - 1]);
+    }
+  }
+}
+
+}  // namespace
+
+Family histogram(std::span<const f64> edges, std::span<const f64> weights) {
+  const detail::DefaultFloatEnv float_env;
+  require_rising("edges", edges, true);
+  if (weights.size() + 1 != edges.size()) {
+    reject("weights has {} entries; it must have one for each of the {} bins between the edges",
+           weights.size(), edges.size() - 1);
+  }
+  std::vector<f64> shares{0};
+  for (const f64 weight : weights) {
+    if (!(weight >= 0))
+      reject("weights[{}] is {}; it must be 0 or more", shares.size() - 1, weight);
+    shares.push_back(shares.back() + weight);
+  }
+  const f64 total = shares.back();
+  if (total == 0 || !std::isfinite(total)) {
+    reject("the weights sum to {}; the sum must be positive and finite", total);
+  }
+  for (f64& share : shares) share /= total;
+  return piecewise_uniform("histogram", edges, shares, false);
+}
+
+Family quantiles(std::span<const f64> values, std::span<const f64> probabilities) {
+  const detail::DefaultFloatEnv float_env;
+  require_rising("values", values, false);
+  std::vector<f64> shares(probabilities.begin(), probabilities.end());
+  for (std::size_t n = 0; probabilities.empty() && n < values.size(); ++n) {
+    shares.push_back(static_cast<f64>(n) / static_cast<f64>(values.size() - 1));
+  }
+  if (shares.size() != values.size()) {
+    reject("probabilities has {} entries; it must have one for each of the {} values",
+           shares.size(), values.size());
+  }
+  require_rising("probabilities", shares, false);
+  if (shares.front() != 0 || shares.back() != 1) {
+    reject("probabilities runs from {} to {}; it must run from 0 to 1", shares.front(),
+           shares.back());
+  }
+  return piecewise_uniform("quantiles", values, shares, true);
+}
+
+std::vector<f64> read_list(const NamedParam& param) {
+  const auto* tensor = std::get_if<TensorRef>(&param.value);
+  if (tensor == nullptr || tensor->rank() != 1 || tensor->place() != Place::host() ||
+      tensor->size() > static_cast<i64>(max_data_points)) {
+    reject("{} must be a list of at most {} numbers, with one axis and in host memory",
+           detail::quoted(param.name), max_data_points);
+  }
+  const detail::DefaultFloatEnv float_env;
+  const int size = size_of(tensor->dtype());
+  std::vector<f64> values;
+  for (i64 n = 0; n < tensor->size(); ++n) {
+    u64 bits = 0;
+    std::memcpy(&bits, static_cast<const char*>(tensor->data()) + (n * tensor->strides()[0] * size),
+                size);
+    values.push_back(Scalar::from_bits(tensor->dtype(), bits).real());
+  }
+  return values;
+}
+
+}  // namespace randjit::expression
