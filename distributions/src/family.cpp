@@ -3,6 +3,7 @@
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/names.hpp"
+#include "randjit/distributions/event.hpp"
 
 namespace randjit {
 namespace {
@@ -17,7 +18,8 @@ std::vector<std::string_view> param_names(const FamilySpec& spec) {
 }
 
 void require_well_formed(const FamilySpec& spec) {
-  if (!spec.sample) reject("family {} has no sampler; it needs one", detail::quoted(spec.name));
+  if (!spec.sample && !spec.event)
+    reject("family {} has no sampler; it needs one", detail::quoted(spec.name));
   if (spec.narrowest_bits < 8 || spec.narrowest_bits > 64 ||
       !std::has_single_bit(static_cast<u32>(spec.narrowest_bits))) {
     reject("narrowest_bits is {}; it must be 8, 16, 32 or 64", spec.narrowest_bits);
@@ -47,6 +49,12 @@ void detail::require_sampler_arity(std::size_t taken, std::size_t declared) {
   }
 }
 
+void detail::require_scalar_family(const FamilySpec& spec) {
+  if (spec.event) {
+    reject("{} takes or gives arrays; it cannot be part of another sampler", spec.name);
+  }
+}
+
 Family::Family(FamilySpec spec)
     : spec_(std::make_shared<const FamilySpec>(std::move(spec))), id_(detail::unique_id()) {
   require_well_formed(*spec_);
@@ -73,6 +81,8 @@ bool Family::supports(DType dtype) const {
   return is_integer(dtype);
 }
 
+bool Family::spans_last_axis() const { return spec_->event && spec_->event->span != Span::element; }
+
 Distribution Family::bind(std::vector<ParamValue> in_order,
                           std::span<const NamedParam> named) const {
   const std::vector<Param>& params = spec_->params;
@@ -93,6 +103,10 @@ Distribution Family::bind(std::vector<ParamValue> in_order,
   }
   for (std::size_t n = 0; n < params.size(); ++n) {
     if (given[n]) continue;
+    if (params[n].optional) {
+      in_order[n] = Scalar(std::numeric_limits<f64>::quiet_NaN());
+      continue;
+    }
     if (!params[n].default_value) {
       reject("{} lacks {}, which has no default; it must be in {}", name(), names[n],
              params[n].domain.to_string());
@@ -104,17 +118,30 @@ Distribution Family::bind(std::vector<ParamValue> in_order,
 
 Distribution Family::example() const {
   std::vector<ParamValue> values;
-  for (const Param& param : spec_->params) values.emplace_back(param.example);
+  for (const Param& param : spec_->params) {
+    if (param.rank() == 0) {
+      values.emplace_back(param.example);
+    } else if (param.example_array.empty()) {
+      values.emplace_back(Scalar(std::numeric_limits<f64>::quiet_NaN()));
+    } else {
+      const Dims shape = Dims::filled(param.rank(), spec_->event->example_length);
+      values.emplace_back(TensorRef::of(param.example_array, shape));
+    }
+  }
   return {*this, std::move(values)};
 }
 
+Dims Family::example_shape(i64 draws) const {
+  return spans_last_axis() ? Dims{draws, spec_->event->example_length} : Dims{draws};
+}
+
 Value Family::sample(const Draws& draws, std::span<const Value> params) const {
+  detail::require_scalar_family(*spec_);
   detail::require_sampler_arity(spec_->params.size(), params.size());
   Line received;
   for (std::size_t n = 0; n < params.size(); ++n) {
     const Param& param = spec_->params[n];
-    received.push_back(param.raw_tensors ? params[n]
-                                         : cast(param.type_for(draws.dtype()), params[n]));
+    received.push_back(param.raw_tensors ? params[n] : param.receive(params[n], draws.dtype()));
   }
   return spec_->sample(draws, received);
 }

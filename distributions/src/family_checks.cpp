@@ -24,21 +24,6 @@ const Scalar* number_in(const ParamValue& value) {
   return fixed != nullptr ? &fixed->value : std::get_if<Scalar>(&value);
 }
 
-Value in_domain(const Param& param, const Value& given, const Value& received) {
-  const Domain& domain = param.domain;
-  // As for scalars, the number must be in range both as given and after rounding.
-  const auto contains = [&](const Value& value) {
-    const Value number =
-        cast(value.type() == DType::f32 && received.type() == DType::f32 ? DType::f32 : DType::f64,
-             value);
-    return (domain.includes_low ? number >= domain.low : number > domain.low) &&
-           (domain.includes_high ? number <= domain.high : number < domain.high);
-  };
-  Value valid = contains(given) && contains(received);
-  if (!is_float(received.type())) valid = valid && cast<f64>(received) == cast<f64>(given);
-  return valid;
-}
-
 [[noreturn]] void reject_dtype(const Family& family, DType dtype) {
   std::vector<std::string_view> names;
   for (const DType other : all_dtypes) {
@@ -49,6 +34,16 @@ Value in_domain(const Param& param, const Value& given, const Value& received) {
 
 void validate_number(const Family& family, const Param& param, Scalar number, DType dtype) {
   const DType type = param.type_for(dtype);
+  if (param.optional && std::isnan(number.real())) return;
+  if (param.rank() > 0) {
+    reject("{}: {} is {}; it must be an array with at least {}", family.name(), param.name,
+           number.to_string(), param.rank() == 1 ? "one axis" : "two axes");
+  }
+  if (param.range_end == RangeEnd::past_last) {
+    if (param.accepts(constant(number.type(), number), dtype).bits() != 0) return;
+    reject("{}: {} is {}; it must be a whole number from {}", family.name(), param.name,
+           number.to_string(), type == DType::u64 ? "1 to 2^64" : "-2^63 + 1 to 2^63");
+  }
   if (!param.domain.contains(number.real())) {
     reject("{}: {} is {}; it must be in {}", family.name(), param.name, number.to_string(),
            param.domain.to_string());
@@ -74,7 +69,7 @@ void validate_constraint(const Family& family, const Constraint& constraint,
     const std::size_t n = index_of(spec, name);
     const Scalar* number = number_in(params[n]);
     if (number == nullptr) return;
-    values.push_back(constant(spec.params[n].type_for(dtype), *number));
+    values.push_back(spec.params[n].receive(constant(number->type(), *number), dtype));
   }
   if (constraint.holds(values, dtype).bits() != 0) return;
   std::string given;
@@ -111,6 +106,7 @@ Family Family::checked_by(HostCheck check) const {
 }
 
 Family::Screened Family::screen(std::span<const Value> params, DType dtype) const {
+  detail::require_scalar_family(*spec_);
   detail::require_sampler_arity(spec_->params.size(), params.size());
   Line received;
   Value valid = true;
@@ -120,8 +116,8 @@ Family::Screened Family::screen(std::span<const Value> params, DType dtype) cons
       received.push_back(params[n]);
       continue;
     }
-    const Value value = cast(param.type_for(dtype), params[n]);
-    const Value fine = in_domain(param, params[n], value);
+    const Value value = param.receive(params[n], dtype);
+    const Value fine = param.accepts(params[n], dtype);
     // Only a bad parameter is replaced, so the others stay invariant.
     received.push_back(select(fine, value, constant(value.type(), param.example)));
     valid = valid && fine;

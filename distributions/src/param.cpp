@@ -5,6 +5,15 @@
 #include <algorithm>
 
 namespace randjit {
+namespace {
+
+/// Whether `given` is one more than the largest value of `type`, which is i64 or u64.
+Value is_past_the_end(Value given, DType type) {
+  if (is_float(given.type())) return cast<f64>(given) == (type == DType::u64 ? 0x1p64 : 0x1p63);
+  return given.type() == DType::u64 && type == DType::i64 ? given == u64{1} << 63 : Value(false);
+}
+
+}  // namespace
 
 std::string Domain::to_string() const {
   return fmt::format("{}{}, {}{}", includes_low ? '[' : '(', low, high, includes_high ? ']' : ')');
@@ -26,6 +35,32 @@ Param Param::as(DType received_type) const {
   Param param = *this;
   param.type = received_type;
   return param;
+}
+
+Value Param::receive(Value given, DType dtype) const {
+  const DType wanted = type_for(dtype);
+  const Value converted = cast(wanted, given);
+  if (range_end != RangeEnd::past_last) return converted;
+  return select(is_past_the_end(given, wanted), Value::from_bits(wanted, min_bits(wanted)),
+                converted);
+}
+
+Value Param::accepts(Value given, DType dtype) const {
+  const DType wanted = type_for(dtype);
+  const Value received = cast(wanted, given);
+  // The number must be in range both as given and after rounding.
+  const auto contains = [&](const Value& value) {
+    const Value number =
+        cast(value.type() == DType::f32 && wanted == DType::f32 ? DType::f32 : DType::f64, value);
+    return (domain.includes_low ? number >= domain.low : number > domain.low) &&
+           (domain.includes_high ? number <= domain.high : number < domain.high);
+  };
+  const Value in_range = contains(given) && contains(received);
+  if (is_float(wanted)) return in_range;
+  const Value whole = in_range && cast<f64>(received) == cast<f64>(given);
+  const Value past = is_past_the_end(given, wanted);
+  if (range_end != RangeEnd::past_last) return whole && !past;
+  return past || (whole && received != Value::from_bits(wanted, min_bits(wanted)));
 }
 
 Param finite(std::string name) { return {std::move(name)}; }

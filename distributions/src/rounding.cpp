@@ -35,6 +35,17 @@ Value to_stored(Value result, DType dtype) {
                 invalid_value(dtype), stored);
 }
 
+u64 largest_whole(DType type) {
+  switch (type) {
+    case DType::boolean: return 1;
+    case DType::bf16: return u64{1} << 8;
+    case DType::f16: return u64{1} << 11;
+    case DType::f32: return u64{1} << 24;
+    case DType::f64: return u64{1} << 53;
+    default: return max_bits(type);
+  }
+}
+
 Value round_up_to(DType dtype, Value bound, bool strictly) {
   const DType type = bound.type();
   if (dtype == type && !strictly) return bound;

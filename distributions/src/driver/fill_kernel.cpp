@@ -8,13 +8,22 @@
 namespace randjit::detail {
 namespace {
 
-/// An operand inside the kernel: one value for the whole row, or a run of memory.
+/// An operand inside the kernel: one value for the whole row, a run of memory, or a counter.
 struct Reader {
   Value fixed;
   std::optional<Run> run;
+  /// Gives `fixed` plus the run's offsets, and reads no memory.
+  bool counts = false;
 
   Line line(Value index, int width) const {
-    return run ? run->load(index, width) : Line(width, fixed);
+    if (!counts) return run ? run->load(index, width) : Line(width, fixed);
+    Line values;
+    for (int n = 0; n < width; ++n) {
+      // A group may reach beyond the row, but a counter must stay fit to index a table.
+      const Value within = select(index + n < run->length, index + n, 0);
+      values.push_back((fixed + run->origin) + (cast<u64>(within) * run->stride));
+    }
+    return values;
   }
 };
 
@@ -32,7 +41,11 @@ class FillTracer {
     out_ = run_on(out_.buffer, Geometry::out_track);
     std::size_t track = Geometry::position_track;
     for (Reader& reader : readers_) {
-      if (reader.run) reader = reader_on(reader.run->buffer, ++track);
+      if (reader.counts) {
+        reader.run = run_on(0, ++track);
+      } else if (reader.run) {
+        reader = reader_on(reader.run->buffer, ++track);
+      }
     }
     const Grouping grouping = geometry_.grouping;
     if (grouping.size == 0) {
@@ -59,10 +72,16 @@ class FillTracer {
         add_tensor(operand.type);
         continue;
       }
+      Reader& reader = readers_.emplace_back();
+      if (operand.kind == Operand::Kind::table) {
+        const u32 buffer = builder_.add_buffer(operand.type, Parameter::Kind::input);
+        reader.fixed = constant(DType::u32, buffer);
+        continue;
+      }
       const Value argument = builder_.add_scalar(operand.type);
-      const bool passed = operand.kind == Operand::Kind::scalar;
-      readers_.emplace_back().fixed =
-          passed ? argument : Value::from_bits(operand.type, operand.word);
+      const bool passed = operand.kind != Operand::Kind::constant;
+      reader.fixed = passed ? argument : Value::from_bits(operand.type, operand.word);
+      reader.counts = operand.kind == Operand::Kind::counter;
     }
     if (job_.index != nullptr) add_tensor(job_.index->dtype());
     first_position_ = builder_.add_scalar(DType::u64);
@@ -156,6 +175,10 @@ class FillTracer {
   void write_element(Value index) const {
     Line operands;
     for (const Reader& reader : readers_) operands.push_back(reader.line(index, 1)[0]);
+    if (job_.recipe.writes_output()) {
+      job_.recipe.write(operands, out_.buffer, out_.origin + (cast<u64>(index) * out_.stride));
+      return;
+    }
     Value position = position_ + (cast<u64>(index) * strides_[Geometry::position_track].back());
     Value valid = true;
     if (job_.index != nullptr) {

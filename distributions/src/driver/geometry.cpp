@@ -54,14 +54,14 @@ Operand Operand::tensor(const TensorRef& tensor, const TensorRef& out, std::stri
 Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
     : shape(job.out.shape()), tracks(memory), grouping(job.recipe.grouping()) {
   require_no_self_overlap(job.out.spec(), "the output");
-  tracks.reserve(3 + std::ranges::count(job.operands, Operand::Kind::tensor, &Operand::kind));
+  tracks.reserve(3 + std::ranges::count_if(job.operands, &Operand::has_strides));
   tracks.push_back(job.out.strides());
   tracks.push_back(position_strides(job));
   for (std::size_t axis = 0; job.window != nullptr && axis < shape.size(); ++axis) {
     first_position += static_cast<u64>(job.window->start[axis] * tracks[position_track][axis]);
   }
   for (const Operand& operand : job.operands) {
-    if (operand.kind == Operand::Kind::tensor) tracks.push_back(operand.strides);
+    if (operand.has_strides()) tracks.push_back(operand.strides);
     in_place = in_place || is_the_output(operand, job.out);
   }
   if (job.index != nullptr) tracks.push_back(Operand::tensor(*job.index, job.out, "index").strides);
@@ -79,7 +79,7 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
   bool groups = tracks[position_track].back() == 1 && job.index == nullptr;
   std::size_t track = position_track;
   for (const Operand& operand : job.operands) {
-    if (operand.kind != Operand::Kind::tensor) continue;
+    if (!operand.has_strides()) continue;
     i64& stride = tracks[++track].back();
     if (!operand.shared_by_group) continue;
     // Merging gave a single element unit strides, but its key should be read as a dense fill's is.

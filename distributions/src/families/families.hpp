@@ -27,7 +27,15 @@
   X(triangular)             \
   X(von_mises)              \
   X(inverse_gaussian)       \
-  X(bernoulli)
+  X(bernoulli)              \
+  X(integers)               \
+  X(rademacher)             \
+  X(poisson)                \
+  X(binomial)               \
+  X(geometric)              \
+  X(negative_binomial)      \
+  X(hypergeometric)         \
+  X(zipf)
 // clang-format on
 
 namespace randjit::families {

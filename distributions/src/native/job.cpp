@@ -20,15 +20,21 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
   }
   for (std::size_t n = 0; n < params.size(); ++n) {
     const Param& param = family.spec().params[n];
-    const DType type = param.type_for(out.dtype());
-    if (const auto* number = std::get_if<Scalar>(&params[n])) {
-      operands_.push_back(Operand::scalar(type, number->bits_as(type)));
-    } else if (const auto* fixed = std::get_if<Constant>(&params[n])) {
-      operands_.push_back({Operand::Kind::constant, type, fixed->value.bits_as(type)});
-    } else {
-      operands_.push_back(Operand::tensor(std::get<TensorRef>(params[n]), out, param.name));
-    }
+    operands_.push_back(operand_for(param, params[n], out));
   }
+}
+
+Operand operand_for(const Param& param, const ParamValue& value, const TensorRef& out) {
+  if (const auto* tensor = std::get_if<TensorRef>(&value)) {
+    return Operand::tensor(*tensor, out, param.name);
+  }
+  const auto* fixed = std::get_if<Constant>(&value);
+  const Scalar number = fixed != nullptr ? fixed->value : std::get<Scalar>(value);
+  // The end of a whole range of integers does not fit, and goes as it was given.
+  const DType wanted = param.type_for(out.dtype());
+  const DType type = number.fits(wanted) ? wanted : number.type();
+  return {fixed != nullptr ? Operand::Kind::constant : Operand::Kind::scalar, type,
+          number.bits_as(type)};
 }
 
 void NativeJob::add_keys(const TensorRef& keys) {

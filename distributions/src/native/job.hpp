@@ -32,6 +32,9 @@ class NativeJob {
   std::size_t batch_rank_ = 0;
 };
 
+/// A parameter that has passed `Family::validate`, read at each element of `out`.
+Operand operand_for(const Param& param, const ParamValue& value, const TensorRef& out);
+
 inline bool has_tensor(std::span<const ParamValue> params) {
   return std::ranges::any_of(
       params, [](const ParamValue& param) { return std::holds_alternative<TensorRef>(param); });

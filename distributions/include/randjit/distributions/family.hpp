@@ -24,6 +24,8 @@ using Sampler = std::function<Value(const Draws&, std::span<const Value>)>;
 template <class Function>
 Sampler sampler(Function function);
 
+struct EventSpec;
+
 struct FamilySpec {
   std::string name;
   std::vector<Param> params{};
@@ -34,9 +36,11 @@ struct FamilySpec {
   /// For listings.
   std::string support{};
   std::string algorithm{};
-  Sampler sample;
+  Sampler sample{};
   /// Replaces the outcome's default.
   std::optional<DType> default_dtype{};
+  /// Replaces `sample` where a parameter or a draw is an array. See event.hpp.
+  std::shared_ptr<const EventSpec> event{};
 };
 
 /// A parameter value that is compiled into the kernel. It gives the bits of the plain number.
@@ -44,7 +48,8 @@ struct Constant {
   Scalar value;
 };
 
-/// A number, or a tensor that broadcasts to the output. The tensor is borrowed.
+/// A number, or a tensor that broadcasts to the output. The tensor is borrowed. A vector or matrix
+/// may be on the host whatever the device, and only its leading axes broadcast.
 using ParamValue = std::variant<Scalar, Constant, TensorRef>;
 
 struct NamedParam {
@@ -77,13 +82,17 @@ class Family {
 
   DType default_dtype() const;
   bool supports(DType dtype) const;
+  /// Whether the output's last axis is one draw.
+  bool spans_last_axis() const;
 
   /// Binds the parameters in order. Those left out take their defaults.
   template <class... Args>
   Distribution operator()(const Args&... args) const;
   Distribution bind(std::vector<ParamValue> in_order, std::span<const NamedParam> named = {}) const;
-  /// Binds every parameter's example.
+  /// Binds every parameter's example. It suits any device.
   Distribution example() const;
+  /// The shape of an output that holds this many draws of `example()`.
+  Dims example_shape(i64 draws) const;
 
   /// Runs the sampler inside another, on parameters of any type that must be valid.
   Value sample(const Draws& draws, std::span<const Value> params) const;
@@ -134,6 +143,7 @@ Distribution Family::operator()(const Args&... args) const {
 namespace detail {
 
 void require_sampler_arity(std::size_t taken, std::size_t declared);
+void require_scalar_family(const FamilySpec& spec);
 
 template <class T>
 Val<T> receive(const Value& value, const Val<T>* /*as*/) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "randjit/core/value.hpp"
 
@@ -24,6 +25,22 @@ struct Domain {
   std::string to_string() const;
 };
 
+/// How much of a tensor one value of a parameter is. event.hpp explains all but the first.
+enum class Extent : u8 {
+  element,  ///< A number for each element of the output.
+  draw,     ///< A number for each draw, so the same along the output's last axis.
+  vector,   ///< The tensor's last axis.
+  matrix,   ///< Its last two axes.
+};
+
+/// Marks an end of a range of integers. It is received as u64 for a u64 result, otherwise as i64.
+enum class RangeEnd : u8 {
+  none,
+  first,
+  /// May be one more than that type holds, and then wraps to the type's minimum.
+  past_last,
+};
+
 /// One parameter of a family. Start from a function below, as in
 /// `positive("scale").defaults_to(1)`.
 struct Param {
@@ -37,6 +54,12 @@ struct Param {
   std::optional<DType> type{};
   /// A tensor's elements reach the sampler in their own dtype, and unchecked.
   bool raw_tensors = false;
+  RangeEnd range_end = RangeEnd::none;
+  Extent extent = Extent::element;
+  /// The example of a vector or matrix, in row-major order.
+  std::vector<f64> example_array{};
+  /// It has no default but may be left out, which binds it to NaN.
+  bool optional = false;
 
   /// Also makes it the example.
   Param defaults_to(Scalar value) const;
@@ -44,8 +67,19 @@ struct Param {
   Param as(DType received_type) const;
 
   DType type_for(DType dtype) const {
+    if (range_end != RangeEnd::none) return dtype == DType::u64 ? DType::u64 : DType::i64;
     return type.value_or(dtype == DType::f64 ? DType::f64 : DType::f32);
   }
+  /// The number of axes that one value has.
+  std::size_t rank() const {
+    if (extent == Extent::matrix) return 2;
+    return extent == Extent::vector ? 1 : 0;
+  }
+
+  /// A value of any type as the sampler gets it, when the result is stored as `dtype`.
+  Value receive(Value given, DType dtype) const;
+  /// Whether such a value is valid.
+  Value accepts(Value given, DType dtype) const;
 };
 
 Param finite(std::string name);

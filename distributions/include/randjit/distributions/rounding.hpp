@@ -11,6 +11,9 @@ Value invalid_value(DType type);
 /// signed minimum becomes `invalid_value(dtype)`.
 Value to_stored(Value result, DType dtype);
 
+/// The number up to which a type holds every whole number.
+u64 largest_whole(DType type);
+
 /// The least number of float type `dtype` that is at least `bound`, or above it if `strictly`.
 /// The result has the type of `bound`.
 Value round_up_to(DType dtype, Value bound, bool strictly = false);

@@ -10,7 +10,9 @@ namespace randjit::detail {
 
 /// Something that a recipe reads at each element.
 struct Operand {
-  enum class Kind : u8 { scalar, constant, tensor };
+  /// A table is memory that the recipe indexes itself, and gets as the u32 number of its buffer. A
+  /// counter is the u64 `word` plus the element's coordinates times `strides`.
+  enum class Kind : u8 { scalar, constant, tensor, table, counter };
   Kind kind = Kind::scalar;
   DType type = DType::u64;
   /// A number's bits, or the address of a tensor's first element.
@@ -19,6 +21,8 @@ struct Operand {
   Dims strides{};
   /// `Recipe::group` is used only if this operand is the same throughout a group, as keys must be.
   bool shared_by_group = false;
+
+  bool has_strides() const { return kind == Kind::tensor || kind == Kind::counter; }
 
   static Operand scalar(DType type, u64 bits) { return {Kind::scalar, type, bits}; }
   /// Broadcasts `tensor` to `out`. Rejects, as `argument`, one that is elsewhere or that shares

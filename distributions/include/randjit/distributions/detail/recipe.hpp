@@ -54,6 +54,11 @@ class Recipe {
   /// `position` is a u64 below 2^60.
   virtual Value element(Value position, std::span<const Value> operands) const = 0;
 
+  /// A recipe that makes several values at a position stores them itself. If this is true, `write`
+  /// is called in place of `element`, with the place of the job's element in the output's buffer.
+  virtual bool writes_output() const { return false; }
+  virtual void write(std::span<const Value> /*operands*/, u32 /*buffer*/, Value /*offset*/) const {}
+
   virtual Grouping grouping() const { return {}; }
   /// The values that `element` gives for a whole group, which can share blocks among them. Each
   /// operand has a value for every position. Called only if `grouping` gives a size.

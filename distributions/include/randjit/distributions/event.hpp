@@ -1,0 +1,81 @@
+#pragma once
+
+#include "randjit/core/client.hpp"
+#include "randjit/distributions/family.hpp"
+#include "randjit/distributions/window.hpp"
+
+// Families whose parameters or draws are arrays. One draw is an event, and its numbers are its
+// components. The host turns each vector or matrix into a table, which the sampler indexes freely.
+
+namespace randjit {
+
+enum class Span : u8 {
+  /// A draw is one element.
+  element,
+  /// A draw is the output's last axis, and any component can be had without the others.
+  components,
+  /// A draw is the output's last axis, and one unit makes all the components that are wanted.
+  whole,
+};
+
+/// One draw, as its sampler sees it. Indices may be u32 or u64.
+class Event {
+ public:
+  virtual ~Event() = default;
+
+  /// The length of the vector parameter or of the draw, as u64.
+  virtual Value length() const = 0;
+  /// The wanted components are those from `begin` up to but excluding `end`. Both are u64, and no
+  /// component's value may depend on them. Only `Span::whole` wants more than one.
+  virtual Value begin() const = 0;
+  virtual Value end() const = 0;
+
+  /// An entry of this draw's table, in which it must lie. An invalid vector's table is all zeros.
+  virtual Value table(Value index) const = 0;
+  /// A parameter that is a number. An invalid one reads as its example.
+  virtual Value param(std::size_t number, Value component) const = 0;
+
+  /// Stores a component if it is wanted, or `invalid_value` if a parameter is invalid.
+  virtual void put(Value component, Value value) = 0;
+};
+
+/// One vector or matrix on the host, with every number in its parameter's domain.
+struct TableSource {
+  std::span<const f64> numbers;
+  std::size_t length;
+  /// What the numbers were given as, and what the table holds.
+  DType given;
+  DType stored;
+};
+
+/// Host code here decides bits, so it may use only operations that IEEE 754 rounds exactly.
+struct TableSpec {
+  /// u64 or f64; by default `Draws::real()`.
+  std::optional<DType> type{};
+  /// The entries in the table of a vector of this length.
+  std::function<std::size_t(std::size_t length)> size{};
+  /// Optional: changes all the rows of a parameter at once, before `fill` sees them.
+  std::function<void(const Client&, const Param&, std::span<f64> rows, std::size_t length)>
+      convert{};
+  /// Writes a table that starts as zeros, floats as f64 bit patterns. False if the row is invalid.
+  std::function<bool(const TableSource&, std::span<u64> table)> fill{};
+};
+
+/// Of a family's vector and matrix parameters exactly one must be given. If it has none, its first
+/// parameter is the optional length of a draw.
+struct EventSpec {
+  Span span = Span::element;
+  i64 example_length = 0;
+  /// Results run from 0 to the length less one, and the dtype must hold them all.
+  bool gives_indices = false;
+  TableSpec table{};
+  /// The draws are those of the whole event.
+  std::function<void(const Draws&, Event&)> sample;
+};
+
+/// A tensor parameter broadcast to an output of `shape`. A vector or matrix keeps its own axes,
+/// which follow those that count draws.
+TensorRef broadcast_param(const Family& family, const Param& param, const TensorRef& tensor,
+                          const Dims& shape, const Window* window);
+
+}  // namespace randjit

@@ -1,0 +1,120 @@
+#include "counts.hpp"
+
+#include "randjit/core/math.hpp"
+
+namespace randjit::families {
+namespace {
+
+/// Inversion takes this many steps without a branch. They settle 99.6% of draws or more.
+constexpr int straight_steps = 20;
+
+/// Inversion one step at a time. It stops where the terms no longer move the rounded sum, which may
+/// never pass u.
+Value invert_stepwise(Value u, Value probability_of_zero, FunctionRef<Value(Value)> ratio) {
+  Var k(0.0);
+  Var term(probability_of_zero * ratio(constant(DType::f64, 0)));
+  Var sum(probability_of_zero);
+  loop_while([&] { return u >= sum && term > 0x1p-56 && k < 100; },
+             [&] {
+               sum = sum + term;
+               k = k + 1;
+               term = term * ratio(k);
+             });
+  return small_integer(k);
+}
+
+/// The logarithm of the law's height over the hat's, less that of the coin. With z = count + 1, a
+/// Poisson probability is exp(z log1pmx((mean - z) / z) - stirling_tail(z)) sqrt(z / 2 pi) / mean,
+/// in which nothing large cancels.
+Value log_margin(std::span<const Cell> cells, Value offset, Value excess, Value coin_over_hat) {
+  const DType type = coin_over_hat.type();
+  std::optional<Value> exponent;
+  Value square = coin_over_hat * coin_over_hat;
+  Value possible = true;
+  for (const Cell& cell : cells) {
+    const Value base = cast(type, cell.at_floor + 1);
+    const Value z = cell.rises ? base + offset : base - offset;
+    const Value gap = cell.rises ? -1 - excess : excess - 1;
+    const Value inverse = 1 / z;
+    const Value term = fma(z, log1pmx(gap * inverse), -stirling_tail(z));
+    exponent = exponent ? *exponent + term : term;
+    square = square * (cast(type, cell.mean) * inverse);
+    possible = possible && z >= 1;
+  }
+  return select(possible, fma(log_positive(square), -0.5, *exponent), -1);
+}
+
+}  // namespace
+
+Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Value(Value)> ratio) {
+  const Value u = draws.open_unit(0, DType::f64);
+  Value term = probability_of_zero;
+  Value sum = term;
+  Value count = cast<i64>(u >= sum);
+  for (int k = 0; k + 1 < straight_steps; ++k) {
+    term = term * ratio(constant(DType::f64, k));
+    sum = sum + term;
+    count = count + cast<i64>(u >= sum);
+  }
+  return draws.seldom(u >= sum, count,
+                      [&] { return invert_stepwise(u, probability_of_zero, ratio); });
+}
+
+CountHat::CountHat(Value deviation)
+    : slope_(fma(deviation, 2.53, 0.931)),
+      bend_(fma(slope_, 0.02483, -0.04)),
+      area_(fma(deviation, 2.82, 1.46)) {}
+
+Value CountHat::shift(Value u, Value edge) const {
+  return fma(((2 * bend_) / edge) + slope_, u, 0.45);
+}
+
+Value CountHat::inverse_height(Value edge) const {
+  const DType type = edge.type();
+  return (cast(type, bend_ / area_) / (edge * edge)) + cast(type, slope_ / area_);
+}
+
+Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviation) {
+  const CountHat hat(deviation);
+  const Value whole = cells[0].at_floor;
+  const Value fraction = cells[0].mean - whole;
+  const Value base = large_integer(whole);
+  return draws.first_accepted([&](Draws attempt) {
+    const Value u = attempt.open_unit(0, DType::f64) - 0.5;
+    const Value edge = 0.5 - abs(u);
+    const Value offset = floor(hat.shift(u, edge) + fraction);
+    const Value word = attempt.bits(1, DType::u32);
+    const Value accepted = is_positive(attempt, [&](DType type) {
+      const Value steps = cast(type, offset);
+      return log_margin(cells, steps, steps - cast(type, fraction),
+                        coin_from(word, type) / hat.inverse_height(cast(type, edge)));
+    });
+    // Beyond this edge the offset is over 2,000 deviations, and f32 would underflow.
+    return Candidate{base + small_integer(offset), accepted && edge > 0x1p-16};
+  });
+}
+
+Value is_positive(const Draws& draws, FunctionRef<Value(DType)> margin) {
+  const Value rough = margin(DType::f32);
+  return draws.seldom(abs(rough) < 0x1p-12, rough > 0, [&] { return margin(DType::f64) > 0; });
+}
+
+Value coin_from(Value word, DType type) {
+  return fma(cast(type, cast<i32>(word >> 1)), 0x1p-31, 0x1p-32);
+}
+
+Value small_integer(Value whole) {
+  const Value shift = constant(DType::f64, 0x1.8p52);
+  return bitcast<i64>(assume_number(whole + shift)) - bitcast<i64>(shift);
+}
+
+Value large_integer(Value whole) {
+  const Value high = floor(whole * 0x1p-32);
+  return (small_integer(high) << 32) + small_integer(fma(high, -0x1p32, whole));
+}
+
+Param count_param(std::string name, f64 most) {
+  return between(std::move(name), 0, most).as(DType::i64);
+}
+
+}  // namespace randjit::families

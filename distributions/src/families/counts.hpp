@@ -1,0 +1,69 @@
+#pragma once
+
+#include "randjit/distributions/family.hpp"
+
+// What the families of counts share. Poisson, binomial and hypergeometric laws are all sampled by
+// inversion when the mean is small, and otherwise by one rejection method. Reals are f64 and counts
+// are i64.
+
+namespace randjit::families {
+
+/// Means below this are inverted.
+inline constexpr f64 least_rejection_mean = 10;
+
+/// Poisson rates up to this keep every result within i64.
+inline constexpr f64 largest_rate = 9.2e18;
+
+/// The least k whose cumulative probability exceeds draw 0. `ratio(k)` is P(k + 1) / P(k).
+Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Value(Value)> ratio);
+
+/// A count that is `at_floor` when the result is the floor of its mean, and that rises or falls by
+/// one with the result.
+struct Cell {
+  Value mean;
+  Value at_floor;
+  bool rises;
+};
+
+/// Samples the law in which k has the probability, up to a factor, that independent Poisson counts
+/// with the cells' means all take their values. The first cell is k itself. Uses loop 0.
+Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviation);
+
+/// Hörmann's transformed rejection (1993): a uniform u in (-1/2, 1/2), at distance `edge` from the
+/// nearer end, proposes floor(mean + shift(u, edge)). The constants are fitted to bound all three
+/// laws; the published ones fall short of the Poisson law by up to 0.6%.
+class CountHat {
+ public:
+  explicit CountHat(Value deviation);
+
+  Value shift(Value u, Value edge) const;
+  /// The inverse of the hat's height, on a scale where the law's peak is about 1.
+  Value inverse_height(Value edge) const;
+
+ private:
+  Value slope_;
+  Value bend_;
+  Value area_;
+};
+
+/// Whether `margin(f64)` is positive. It is first worked out in f32, where it must be within 2^-12,
+/// and almost always that settles it.
+Value is_positive(const Draws& draws, FunctionRef<Value(DType)> margin);
+
+/// The top 31 bits of a u32 as a uniform in (0, 1].
+Value coin_from(Value word, DType type);
+
+/// A whole f64 within 2^51 of zero as i64. On most CPUs it is far cheaper than a cast.
+Value small_integer(Value whole);
+/// Likewise for one in [0, 2^63).
+Value large_integer(Value whole);
+
+/// A whole number from 0 to `most`.
+Param count_param(std::string name, f64 most);
+
+/// For a rate in [0, largest_rate]. Uses draw 0 and loop 0.
+Value poisson_count(const Draws& draws, Value rate);
+/// For p in [0, 1/2]. Uses draw 0 and loop 0.
+Value binomial_count(const Draws& draws, Value n, Value p);
+
+}  // namespace randjit::families

@@ -1,0 +1,56 @@
+#include "families.hpp"
+#include "randjit/distributions/rounding.hpp"
+
+namespace randjit::families {
+namespace {
+
+/// floor(count * fraction), where the fraction is one word and then 64 more bits. Those matter only
+/// if they can carry into the result. A count that has wrapped to 0 takes the word as it is.
+Value below(const Draws& draws, Value count) {
+  const Value word = draws.bits(0, count.type());
+  const Value quick = select(count == 0, word, mul_hi(word, count));
+  const Value room = ~(word * count);
+  const Value most_added = select(count == 0, 0, count - 1);
+  return draws.refine(most_added > room, quick, [&](Draws more) {
+    const Value added = cast(count.type(), mul_hi(more.bits(0, DType::u64), cast<u64>(count)));
+    return quick + cast(count.type(), added > room);
+  });
+}
+
+Value sample(Draws draws, Value low, Value high) {
+  const DType dtype = draws.dtype();
+  const DType word = size_of(dtype) == 8 ? DType::u64 : DType::u32;
+  const Value result = cast(word, low) + below(draws, cast(word, high - low));
+  return cast(dtype, is_float(dtype) ? cast(signed_of(word), result) : result);
+}
+
+Value is_ordered(std::span<const Value> bounds, DType /*dtype*/) {
+  return bounds[0] <= bounds[1] - 1;
+}
+
+Value fits(std::span<const Value> bounds, DType dtype) {
+  if (is_integer(dtype) && size_of(dtype) == 8) return true;
+  const auto most = static_cast<i64>(largest_whole(dtype));
+  const Scalar least = is_float(dtype) ? Scalar(-most) : Scalar::from_bits(dtype, min_bits(dtype));
+  return bounds[0] >= constant(DType::i64, least) && bounds[1] - 1 <= most;
+}
+
+}  // namespace
+
+FamilySpec integers() {
+  return {.name = "integers",
+          .params = {{.name = "low", .example = 0, .range_end = RangeEnd::first},
+                     {.name = "high", .example = 100, .range_end = RangeEnd::past_last}},
+          .constraints = {{{"low", "high"}, "low must be below high", is_ordered},
+                          {{"low", "high"},
+                           "the dtype must hold every number from low to high - 1",
+                           fits}},
+          .outcome = Outcome::discrete,
+          .support = "low to high - 1, up to the whole of i64 or u64",
+          .algorithm =
+              "32 random bits (64 for a 64-bit dtype) times the range, and 64 more if they "
+              "could carry",
+          .sample = sampler(sample)};
+}
+
+}  // namespace randjit::families

@@ -1,0 +1,36 @@
+#include "counts.hpp"
+#include "families.hpp"
+#include "standard_gamma.hpp"
+
+namespace randjit::families {
+namespace {
+
+Value sample(Draws draws, Value n, Value p) {
+  const Value rate = GammaParts(draws.operand(0), n).times((1 - p) / p);
+  const Value count = poisson_count(draws, min(rate, largest_rate));
+  return select(rate > largest_rate, max_bits(DType::i64), count);
+}
+
+Value median(std::span<const Value> params) {
+  return gamma_median(params[0]) * ((1 - params[1]) / params[1]);
+}
+
+Value is_countable(std::span<const Value> params, DType /*dtype*/) {
+  return median(params) <= largest_rate;
+}
+
+}  // namespace
+
+FamilySpec negative_binomial() {
+  return {.name = "negative_binomial",
+          .params = {positive("n").for_example(5).as(DType::f64),
+                     between("p", 1e-300, 1).for_example(0.3).as(DType::f64)},
+          .constraints = {median_fits({"n", "p"}, median),
+                          {{"n", "p"}, "the median result must be at most 9.2e18", is_countable}},
+          .outcome = Outcome::discrete,
+          .support = "0, 1, 2, ... failures; beyond 9.2e18 they count as 2^63 - 1",
+          .algorithm = "Poisson with a gamma rate",
+          .sample = sampler(sample)};
+}
+
+}  // namespace randjit::families
