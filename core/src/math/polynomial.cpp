@@ -33,7 +33,7 @@ Value chain(Value x, std::initializer_list<T> terms, f64 factor, int first, int 
 
 template <class T>
 Value evaluate(Value x, std::initializer_list<T> terms, f64 factor) {
-  constexpr std::size_t longest_chain = 10;
+  constexpr std::size_t longest_chain = 8;
   if (terms.size() <= longest_chain) return chain(x, terms, factor, 0, 1);
   // Two chains halve the latency. The two leading terms stay outside them, for accuracy.
   const Value square = x * x;
@@ -42,7 +42,20 @@ Value evaluate(Value x, std::initializer_list<T> terms, f64 factor) {
   return fma(fma(tail, x, factor * terms.begin()[1]), x, factor * terms.begin()[0]);
 }
 
+template <class T>
+Value evaluate_onto(Value addend, Value x, std::initializer_list<T> terms) {
+  const Value square = x * x;
+  const Value odd = chain(square, terms, 1, 1, 2);
+  const Value tail = fma(chain(square, terms, 1, 2, 2), x, odd);
+  return fma(tail, square, fma(x, terms.begin()[0], addend));
+}
+
 }  // namespace
+
+Value Polynomial::times_x_plus(Value x, Value addend) const {
+  return x.type() == DType::f32 ? evaluate_onto(addend, x, for_f32)
+                                : evaluate_onto(addend, x, for_f64);
+}
 
 Value Polynomial::operator()(Value x, f64 factor) const {
   return x.type() == DType::f32 ? evaluate(x, for_f32, factor) : evaluate(x, for_f64, factor);

@@ -13,6 +13,8 @@ struct Polynomial {
 
   /// The polynomial at `x`, times `factor`, which must be a power of two or its negative.
   Value operator()(Value x, f64 factor = 1) const;
+  /// x p(x) + addend, in the shortest chain of operations.
+  Value times_x_plus(Value x, Value addend) const;
 };
 
 }  // namespace randjit::fitted

@@ -31,7 +31,7 @@ Value neg_log_f32(Value word, const fitted::Polynomial& polynomial, f64 factor) 
   const Value lowered = bitcast<i32>(assume_number(bitcast<f32>(mantissa) - 2));
   // As integers, negative floats come first and in order of magnitude.
   const Value x = bitcast<f32>(min(mantissa, lowered));
-  return fma(x, polynomial(x), cast<f32>(bitcast<i32>(k_field)) * (factor * ln2 * 0x1p-23));
+  return polynomial.times_x_plus(x, cast<f32>(bitcast<i32>(k_field)) * (factor * ln2 * 0x1p-23));
 }
 
 Value neg_log_f64(Value word, f64 factor) {

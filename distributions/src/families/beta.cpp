@@ -6,20 +6,19 @@ namespace randjit::families {
 namespace {
 
 Value sample(Draws draws, Value alpha, Value beta) {
-  const GammaParts x(draws.operand(0), alpha);
-  const GammaParts y(draws.operand(1), beta);
+  const GammaQuotient quotient(draws, alpha, beta);
   const Value share = choose(
-      alpha < 1 || beta < 1,
+      quotient.needs_logarithm(),
       [&] {
-        const Value logit = log_ratio(x, y);
+        const Value logit = quotient.logarithm();
         const Value odds = exp(-abs(logit));
         const Value lesser = odds / (1 + odds);
         return select(logit < 0, lesser, 1 - lesser);
       },
       [&] {
-        // Halves cannot overflow their sum.
-        const Value half = 0.5 * x.base;
-        return half / fma(y.base, 0.5, half);
+        const Value larger = max(quotient.centre(0), quotient.centre(1));
+        const Value x = quotient.relative() * (quotient.centre(0) / larger);
+        return x / (x + (quotient.centre(1) / larger));
       });
   return draws.below(draws.above(share, 0), 1);
 }

@@ -12,8 +12,7 @@ FamilySpec chi_square() {
           .support = "(0, inf)",
           .algorithm = "gamma(df / 2, 2)",
           .sample = sampler([](Draws draws, Value df) {
-            return draws.above(GammaParts(draws, positive_half(df)).times(constant(df.type(), 2)),
-                               0);
+            return draws.above(scaled_gamma(draws, positive_half(df), constant(df.type(), 2)), 0);
           })};
 }
 

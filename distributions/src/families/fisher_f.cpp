@@ -6,11 +6,12 @@ namespace randjit::families {
 namespace {
 
 Value sample(Draws draws, Value df1, Value df2) {
-  const GammaParts x(draws.operand(0), positive_half(df1));
-  const GammaParts y(draws.operand(1), positive_half(df2));
+  const GammaQuotient quotient(draws, positive_half(df1), positive_half(df2));
   const Value ratio = choose(
-      df1 < 2 || df2 < 2, [&] { return exp(log_ratio(x, y) + (log(df2) - log(df1))); },
-      [&] { return (x.base / x.alpha) / (y.base / y.alpha); });
+      quotient.needs_logarithm(), [&] { return exp(quotient.logarithm() + (log(df2) - log(df1))); },
+      [&] {
+        return quotient.relative() * ((quotient.centre(0) / df1) / (quotient.centre(1) / df2));
+      });
   return draws.above(ratio, 0);
 }
 

@@ -16,7 +16,7 @@ FamilySpec gamma() {
       .algorithm =
           "Marsaglia-Tsang rejection; below alpha = 1, gamma(alpha + 1) times a power of a uniform",
       .sample = sampler([](Draws draws, Value alpha, Value scale) {
-        return keep_positive(draws, GammaParts(draws, alpha).times(scale), scale);
+        return keep_positive(draws, scaled_gamma(draws, alpha, scale), scale);
       })};
 }
 

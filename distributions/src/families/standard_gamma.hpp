@@ -15,24 +15,36 @@ Value standard_gamma(const Draws& draws, Value alpha);
 /// 1e-306 in f64.
 Value log_standard_gamma(const Draws& draws, Value alpha);
 
-/// A gamma variate as `base * exp(-decay() / alpha)`, a form that cannot underflow.
+/// The same variate times `scale`, which underflows only if the product does.
+Value scaled_gamma(const Draws& draws, Value alpha, Value scale);
+
+/// Another spelling of `scaled_gamma`.
 struct GammaParts {
-  GammaParts(const Draws& source, Value shape);
-
-  /// A standard exponential below alpha = 1, and otherwise 0. Ask for it in a branch that
-  /// only small shapes take.
-  Value decay() const;
-  /// The variate times `scale`.
-  Value times(Value scale) const;
-
+  GammaParts(Draws source, Value shape) : draws(std::move(source)), alpha(shape) {}
+  Value times(Value scale) const { return scaled_gamma(draws, alpha, scale); }
   Draws draws;
   Value alpha;
-  /// Positive, finite and not subnormal.
-  Value base;
 };
 
-/// log(x / y). It is never NaN, however small both shapes are.
-Value log_ratio(const GammaParts& x, const GammaParts& y);
+/// The quotient of two independent gammas, which is all that beta and F need. One loop draws both,
+/// and draw 1 is used as well.
+class GammaQuotient {
+ public:
+  GammaQuotient(const Draws& draws, Value top_alpha, Value bottom_alpha);
+
+  /// Whether a shape is below 1, in which case only the logarithm is available.
+  Value needs_logarithm() const { return alphas_[0] < 1 || alphas_[1] < 1; }
+  /// Never NaN, however small both shapes are.
+  Value logarithm() const;
+  /// The quotient is `relative() * centre(0) / centre(1)`. None of the three overflows.
+  Value relative() const { return relative_; }
+  Value centre(int side) const;
+
+ private:
+  Draws draws_;
+  std::array<Value, 2> alphas_;
+  Value relative_;
+};
 
 /// Within 5%.
 Value gamma_median(Value alpha);
