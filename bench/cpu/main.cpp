@@ -33,7 +33,11 @@ std::vector<Row> rows() {
       {"normal_f64", family("normal")(), DType::f64},
       {"normal_bf16", family("normal")(), DType::bf16},
       {"bernoulli", family("bernoulli")(0.3), DType::boolean},
+      {"exponential_f32", family("exponential")(), DType::f32},
       {"gamma_2.5", family("gamma")(2.5), DType::f32},
+      {"gamma_0.3", family("gamma")(0.3), DType::f32},
+      {"beta_2_5", family("beta")(2, 5), DType::f32},
+      {"truncated_normal", family("truncated_normal")(0, 1, -2, 2), DType::f32},
   };
 }
 

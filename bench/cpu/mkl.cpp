@@ -33,7 +33,10 @@ const std::map<std::string_view, Fill> fills{
     {"normal_f32", [](auto s, int n, void* r) { return vsRngGaussian(VSL_RNG_METHOD_GAUSSIAN_ICDF, s, n, floats(r), 0, 1); }},
     {"normal_f64", [](auto s, int n, void* r) { return vdRngGaussian(VSL_RNG_METHOD_GAUSSIAN_ICDF, s, n, doubles(r), 0, 1); }},
     {"bernoulli", [](auto s, int n, void* r) { return viRngBernoulli(VSL_RNG_METHOD_BERNOULLI_ICDF, s, n, ints(r), 0.3); }},
+    {"exponential_f32", [](auto s, int n, void* r) { return vsRngExponential(VSL_RNG_METHOD_EXPONENTIAL_ICDF, s, n, floats(r), 0, 1); }},
     {"gamma_2.5", [](auto s, int n, void* r) { return vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, s, n, floats(r), 2.5F, 0, 1); }},
+    {"gamma_0.3", [](auto s, int n, void* r) { return vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, s, n, floats(r), 0.3F, 0, 1); }},
+    {"beta_2_5", [](auto s, int n, void* r) { return vsRngBeta(VSL_RNG_METHOD_BETA_CJA, s, n, floats(r), 2, 5, 0, 1); }},
 };
 // clang-format on
 
