@@ -1,0 +1,153 @@
+// StableHLO's rng_bit_generator, as XLA and IREE lower it.
+
+#include "job.hpp"
+#include "randjit/core/control.hpp"
+#include "randjit/distributions/blocks.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// Narrow outputs are the low bits of 32-bit ones.
+Value as_output(DType dtype, Value word) { return bitcast(dtype, cast(unsigned_of(dtype), word)); }
+
+/// Defines the recipe and returns how many counters it uses.
+u64 plan_philox(StreamJob& job, u64 key, u128 counter, bool carries) {
+  const DType dtype = job.dtype;
+  const bool wide = size_of(dtype) == 8;
+  const int per_block = wide ? 2 : 4;
+  const PhiloxSequence blocks(job.recipe, key, counter, 10, carries);
+  job.recipe.define({
+      .per_block = per_block,
+      .block =
+          [=](const Site& at, const Index& index) {
+            return wide ? joined_pairs(blocks(at, index)) : blocks(at, index);
+          },
+      .finish = [=](const Site& /*at*/, Value word) { return as_output(dtype, word); },
+  });
+  return ceil_div(job.count, per_block);
+}
+
+class ThreefrySequence {
+ public:
+  ThreefrySequence(StreamRecipe& recipe, u64 key, u64 counter)
+      : key_(recipe.pass(DType::u64, key)), counter_(recipe.pass(DType::u64, counter)) {}
+
+  std::array<Value, 2> operator()(const Site& at, const Index& block) const {
+    const Value start = at[counter_] + block.base;
+    const Value low = low_half(start) + block.offset;
+    const Value high = high_half(start) + cast<u32>(low < low_half(start));
+    return threefry2x32<Value>({low, high}, {low_half(at[key_]), high_half(at[key_])});
+  }
+
+ private:
+  Slot key_;
+  Slot counter_;
+};
+
+/// A tensor seen as [before, length, after] around the axis along which blocks pair elements.
+struct PairedAxis {
+  u64 before = 1;
+  u64 length = 1;
+  u64 after = 1;
+
+  /// The first axis of even length, or else the first of the longest.
+  explicit PairedAxis(const Dims& shape) {
+    if (shape.empty()) return;
+    const i64* axis = std::ranges::find_if(shape, [](i64 extent) { return extent % 2 == 0; });
+    if (axis == shape.end()) axis = std::ranges::max_element(shape);
+    length = *axis;
+    for (const i64& extent : shape) {
+      if (&extent != axis) (&extent < axis ? before : after) *= extent;
+    }
+  }
+};
+
+u64 plan_narrow_threefry(StreamJob& job, const ThreefrySequence& blocks) {
+  const DType dtype = job.dtype;
+  const PairedAxis axis(job.count == 0 ? Dims{0} : job.shape);
+  const u64 pairs = ceil_div(axis.length, 2);
+  const Divisor by_after(job.recipe, DType::u64, axis.after);
+  const Divisor by_length(job.recipe, DType::u64, axis.length);
+  const Slot after = job.recipe.pass(DType::u64, axis.after);
+  const Slot odd = job.recipe.pass(DType::u32, axis.length % 2 == 1 && axis.before > 1 ? 1 : 0);
+  const auto word = [=](const Site& at) {
+    const auto [outer, inner] = by_after.divide(at, at.position());
+    // An odd axis ends in half a pair, so it counts as one longer.
+    Var padded(outer);
+    when(at[odd] != 0, [&, row = outer] { padded = row + by_length.divide(at, row).quotient; });
+    return pick(blocks(at, {((padded >> 1) * at[after]) + inner}), low_half(padded) & 1);
+  };
+  const auto two_words = [=](std::span<const Site> sites) {
+    const Site& at = sites[0];
+    std::array words{Var(DType::u32, 0), Var(DType::u32, 0)};
+    const auto neighbours = [&] {
+      const auto block = blocks(at, {at.index.base / 2, at.index.offset / 2});
+      for (const int n : {0, 1}) words[n] = block[n];
+    };
+    when(at[after] == 1 && at[odd] == 0, neighbours, [&] {
+      for (const int n : {0, 1}) words[n] = word(sites[n]);
+    });
+    return Line{as_output(dtype, words[0]), as_output(dtype, words[1])};
+  };
+  job.recipe.define([=](const Site& at) { return as_output(dtype, word(at)); }, 2, two_words);
+  return axis.before * pairs * axis.after;
+}
+
+u64 plan_threefry(StreamJob& job, u64 key, u64 counter) {
+  const ThreefrySequence blocks(job.recipe, key, counter);
+  if (size_of(job.dtype) < 8) return plan_narrow_threefry(job, blocks);
+  job.recipe.define([blocks, dtype = job.dtype](const Site& at) {
+    const auto [y0, y1] = blocks(at, at.index);
+    return as_output(dtype, join(y0, y1));
+  });
+  return job.count;
+}
+
+/// The call's state as two or three u64: the key, then the counter.
+std::vector<u64> wide_state(const StreamJob& job, bool narrow, bool iree, bool threefry) {
+  const std::vector<u64>& state = job.call.state;
+  if (narrow) {
+    job.require_words("with state_dtype u32, state", state, 4, DType::u32);
+    // IREE reads the counter's halves swapped, but writes them back in order.
+    return {state[0] | (state[1] << 32), state[iree ? 3 : 2] | (state[iree ? 2 : 3] << 32)};
+  }
+  const bool may_have_three = iree || !threefry;
+  if (state.size() != 2 && (state.size() != 3 || !may_have_three)) {
+    reject("{}: state has {} words; it must be {} u64 words, or 4 with state_dtype u32", job.stream,
+           state.size(), may_have_three ? "2 or 3" : "2");
+  }
+  return state;
+}
+
+void plan(StreamJob& job) {
+  constexpr std::array<std::string_view, 3> algorithms{"DEFAULT", "PHILOX", "THREE_FRY"};
+  constexpr std::array<std::string_view, 2> state_types{"u64", "u32"};
+  const bool iree = job.stream == "iree";
+  const bool threefry = job.recipe.bake(job.options.choice("algorithm", algorithms) == 2);
+  const bool narrow = job.options.choice("state_dtype", state_types) == 1;
+  std::vector<u64> state = wide_state(job, narrow, iree, threefry);
+
+  const u64 key = state[0];
+  const bool long_counter = state.size() == 3 && !iree;
+  u128 counter = join_halves(state[1], long_counter ? state[2] : key);
+  counter += threefry ? plan_threefry(job, key, state[1]) : plan_philox(job, key, counter, !iree);
+  state[1] = static_cast<u64>(counter);
+  if (long_counter) state[2] = static_cast<u64>(counter >> 64);
+  job.next.words = narrow ? words_of(join_halves(key, state[1])) : state;
+}
+
+Stream bit_generator(std::string_view name, std::string_view matches) {
+  return {{name,
+           matches,
+           {"state"},
+           {"algorithm", "state_dtype"},
+           {{"bits", {}, dtypes_where(DType::u32, is_number)}}},
+          plan};
+}
+
+}  // namespace
+
+Stream xla_stream() { return bit_generator("xla", "rng_bit_generator on XLA's CPU backend"); }
+Stream iree_stream() { return bit_generator("iree", "rng_bit_generator on IREE"); }
+
+}  // namespace randjit::detail

@@ -1,0 +1,43 @@
+// IREE's lowering of stablehlo.rng: a hash of the coordinates, with no seed.
+
+#include "job.hpp"
+
+namespace randjit::detail {
+namespace {
+
+void plan(StreamJob& job) {
+  const DType type = job.dtype;
+  const Slot low = job.real("minval", 0, type);
+  const Slot high = job.real("maxval", 1, type);
+  const bool fused = job.recipe.bake(job.options.flag("fma", false));
+  std::vector<Divisor> strides;
+  for (const i64 stride : dense_strides(job.shape)) {
+    strides.emplace_back(job.recipe, DType::u64, stride);
+  }
+  job.recipe.bake(strides.size());
+  job.recipe.define([=](const Site& at) {
+    Value hash = constant(DType::u32, 0);
+    Value rest = at.position();
+    for (const Divisor& stride : strides) {
+      const auto [coordinate, remainder] =
+          &stride == &strides.back() ? Divisor::Result{rest, rest} : stride.divide(at, rest);
+      hash = ((hash + low_half(coordinate)) * 1103515245) + 12345;
+      rest = remainder;
+    }
+    const Value scale = (at[high] - at[low]) * 2.3283064e-10;
+    return fused ? fma(cast(type, hash), scale, at[low]) : (cast(type, hash) * scale) + at[low];
+  });
+}
+
+}  // namespace
+
+Stream iree_rng_stream() {
+  return {{"iree_rng",
+           "stablehlo.rng on IREE",
+           {},
+           {"fma"},
+           {{"uniform", {"minval", "maxval"}, dtypes_where(DType::f32, is_float)}}},
+          plan};
+}
+
+}  // namespace randjit::detail
