@@ -52,7 +52,7 @@ randjit_test(backends)
 
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 randjit_test(math ${MPFR_LIBRARY})
-# Takes a minute or two for each function, so it is run by hand.
+# Takes up to a minute for each function, so it is run by hand.
 add_executable(math_exhaustive slow/math_exhaustive.cpp math/catalogue.cpp)
 target_compile_options(math_exhaustive PRIVATE -O2)
 target_link_libraries(math_exhaustive PRIVATE test_support ${MPFR_LIBRARY})

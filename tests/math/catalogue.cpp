@@ -128,9 +128,6 @@ f64 libm(f64 x, f64 /*guess*/) {
   return function(x);
 }
 
-/// Below -2 lgamma has zeros, near which only its absolute error is small.
-f64 least_size(const Unary& unary, f64 x) { return x < -2 && unary.name == "lgamma" ? 16 : 0; }
-
 }  // namespace
 
 f64 ulp_error(DType type, f64 got, long double want, f64 least_size) {
@@ -148,18 +145,16 @@ f64 ulp_error(DType type, f64 got, long double want, f64 least_size) {
   return static_cast<f64>(std::abs(ours - want) / std::ldexp(1.0, exponent));
 }
 
+f64 Unary::least_size(f64 x) const { return x < -2 && name == "lgamma" ? 16 : 0; }
+
 f64 Unary::error(DType type, f64 x, f64 got) const {
   Exact want(got);
   exact(want, Exact(x), MPFR_RNDN);
-  return ulp_error(type, got, want.rounded(), least_size(*this, x));
+  return ulp_error(type, got, want.rounded(), least_size(x));
 }
 
 f64 Unary::screened_error(f64 x, f64 got) const {
-  const f64 want = screen(x, got);
-  // This spares most arguments the work: a correctly rounded result is within every bound.
-  const auto rounded = static_cast<f32>(want);
-  if ((rounded == got && std::signbit(rounded) == std::signbit(got))) return 0;
-  return ulp_error(DType::f32, got, want, least_size(*this, x));
+  return ulp_error(DType::f32, got, screen(x, got), least_size(x));
 }
 
 const std::vector<Unary>& unary_functions() {

@@ -52,6 +52,8 @@ struct Unary {
   /// Null when every argument is allowed.
   bool (*holds_at)(f64) = nullptr;
 
+  /// Below -2 lgamma has zeros, near which only its absolute error is small.
+  f64 least_size(f64 x) const;
   f64 error(DType type, f64 x, f64 got) const;
   f64 screened_error(f64 x, f64 got) const;
 };
