@@ -8,6 +8,7 @@
 #include "pool.hpp"
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/detail/disk_cache.hpp"
+#include "randjit/backends/detail/interrupt.hpp"
 #include "randjit/core/detail/float_env.hpp"
 
 namespace randjit::detail {
@@ -54,9 +55,15 @@ class CpuKernel final : public Executable {
   void launch(const Launch& launch) const override {
     const Grid grid{launch.count.x * dim_.x, launch.count.y * dim_.y, launch.count.z * dim_.z};
     const u64 blocks = grid.blocks_per_row() * grid.y * grid.z;
-    if (blocks < 2 * grain_ || launch.queue.threads == 1) return run_whole(launch, grid);
-    parallel_ranges(blocks, grain_, launch.queue.threads,
-                    [&](u64 begin, u64 end) { run_blocks(launch, grid, begin, end); });
+    if (blocks < 2 * grain_) return run_whole(launch, grid);
+    constexpr u64 grains_between_polls = 2048;
+    const u64 slice = InterruptPoint::exists() ? grain_ * grains_between_polls : blocks;
+    for (u64 first = 0; first < blocks; first += slice) {
+      if (first != 0) InterruptPoint::poll();
+      parallel_ranges(
+          std::min(slice, blocks - first), grain_, launch.queue.threads,
+          [&](u64 begin, u64 end) { run_blocks(launch, grid, first + begin, first + end); });
+    }
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "../backends.hpp"
 #include "../host_device.hpp"
+#include "randjit/backends/detail/interrupt.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/detail/float_env.hpp"
 
@@ -20,10 +21,15 @@ class Interpreter {
 
   void run_grid() {
     const auto units = [&](int axis) { return launch_.count[axis] * program_.cube_dim[axis]; };
+    constexpr u64 units_between_polls = 1024;
+    u64 started = 0;
     auto& [x, y, z] = position_;
     for (z = 0; z < units(2); ++z) {
       for (y = 0; y < units(1); ++y) {
-        for (x = 0; x < units(0); ++x) run(program_.body);
+        for (x = 0; x < units(0); ++x) {
+          if (++started % units_between_polls == 0) InterruptPoint::poll();
+          run(program_.body);
+        }
       }
     }
   }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "randjit/core/function_ref.hpp"
+
+namespace randjit::detail {
+
+/// While one lives, this thread's long launches on host devices call `poll` every so often, with no
+/// lock held. An exception from it abandons the launch and leaves the output partly written.
+class InterruptPoint {
+ public:
+  explicit InterruptPoint(FunctionRef<void()> poll);
+  ~InterruptPoint();
+  InterruptPoint(const InterruptPoint&) = delete;
+  InterruptPoint& operator=(const InterruptPoint&) = delete;
+
+  static bool exists();
+  /// Calls this thread's innermost one, if there is any.
+  static void poll();
+
+ private:
+  FunctionRef<void()> poll_;
+  const InterruptPoint* outer_;
+};
+
+}  // namespace randjit::detail
