@@ -3,6 +3,7 @@ project(randjit VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "JIT-compiled random-number kernels with the same bits on every backend")
 
 option(RANDJIT_WITH_LLVM "Build the CPU backend, which needs LLVM 19" ON)
+option(RANDJIT_BUILD_PYTHON "Build the Python package, which needs nanobind and jaxlib" OFF)
 option(RANDJIT_BUILD_TESTS "Build the tests and examples" OFF)
 option(RANDJIT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 
@@ -38,6 +39,7 @@ randjit_absorb_layers(randjit core codegen backends distributions)
 
 include(cmake/umbrella.cmake)
 
+add_subdirectory(bindings)
 add_subdirectory(cli)
 include(cmake/install.cmake)
 

@@ -3,6 +3,7 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 build=$root/build
 venv=$build/venv
+cmake_options=()
 
 die() {
   echo "randjit: $*" >&2
@@ -63,6 +64,7 @@ install_for_tests() {
     export RANDJIT_NVRTC
   fi
   export PATH=$venv/bin:$PATH
+  cmake_options=(-DRANDJIT_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
 }
 
 # False after a failed attempt, and after the checkout was moved or copied.
@@ -74,7 +76,7 @@ is_configured() {
 configure() {
   local fresh=()
   is_configured || fresh=(--fresh)
-  (cd "$root" && cmake --preset "$1" "${fresh[@]}") ||
+  (cd "$root" && cmake --preset "$1" "${fresh[@]}" "${cmake_options[@]}") ||
     die "could not configure the build. It needs a C++20 compiler, CMake 3.25, LLVM 19 and the" \
       "libraries that Debian calls: $(packages_in run | xargs). scripts/packages lists those for tests."
 }

@@ -58,3 +58,13 @@ target_compile_options(math_exhaustive PRIVATE -O2)
 target_link_libraries(math_exhaustive PRIVATE test_support ${MPFR_LIBRARY})
 randjit_test(distributions)
 randjit_test(continuous)
+
+randjit_test(c randjit::c)
+add_test(NAME c.exports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:randjit_c>
+                 -DHEADER=${PROJECT_SOURCE_DIR}/bindings/c/include/randjit/c/randjit.h
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.cmake)
+
+if(RANDJIT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "randjit/backends/devices.hpp"
+#include "randjit/core/tensor.hpp"
+
+namespace randjit::bindings {
+
+/// The device that fills memory at `place` when the caller names none.
+inline Client client_for(Place place) {
+  if (place.kind == Place::Kind::cuda) return open_device(place.to_string());
+  // Never destroyed, since other threads may still be filling when the process exits.
+  static const Client& cpu = *new Client(open_device("cpu"));
+  return cpu;
+}
+
+}  // namespace randjit::bindings

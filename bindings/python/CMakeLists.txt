@@ -1,0 +1,35 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+function(python_says variable code)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c ${code} OUTPUT_VARIABLE answer
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${variable} ${answer} PARENT_SCOPE)
+endfunction()
+
+python_says(nanobind_ROOT "print(__import__('nanobind').cmake_dir())")
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(randjit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(randjit_python PRIVATE randjit_bindings_common)
+target_compile_definitions(randjit_python PRIVATE RANDJIT_VERSION="${PROJECT_VERSION}")
+
+# The build folder holds an importable package: PYTHONPATH=build/python.
+set(package ${PROJECT_BINARY_DIR}/python/randjit)
+set_target_properties(randjit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
+                                                INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS randjit/*.py randjit/*.pyi randjit/py.typed)
+foreach(path IN LISTS modules)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+
+# In a wheel the package's folder is the install prefix, and carries the libraries that a machine
+# without a compiler would lack.
+if(SKBUILD)
+  install(TARGETS randjit_python RUNTIME_DEPENDENCY_SET bundled DESTINATION .)
+  install(RUNTIME_DEPENDENCY_SET bundled PRE_INCLUDE_REGEXES "^lib(fmt|pthreadpool|randjit)"
+          PRE_EXCLUDE_REGEXES .* POST_EXCLUDE_REGEXES "/librandjit[^/]*$")
+endif()

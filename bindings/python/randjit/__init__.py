@@ -1,0 +1,44 @@
+"""JIT-compiled random numbers, with the same bits on every device, shard and thread count.
+
+    import randjit as rj
+
+    key = rj.key(42)
+    weights = rj.normal(key.fold_in("layer.0"), (4096, 4096), std=0.02)
+    rj.fill(weights, "uniform(-a, a)", key, a=0.1)
+
+`randjit.torch`, `randjit.jax` and `randjit.dask` import their framework on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import _catalogue, _core
+from ._catalogue import compile_count, devices, distributions, engines
+from ._fill import Plan, fill, prepare, sample
+from ._keys import Generator, Key, key
+
+__version__ = _core.version
+__all__ = [
+    "Generator",
+    "Key",
+    "Plan",
+    "compile_count",
+    "devices",
+    "distributions",
+    "engines",
+    "fill",
+    "key",
+    "prepare",
+    "sample",
+]
+
+_samplers = {entry.name: _catalogue.sampler(entry) for entry in distributions()}
+globals().update(_samplers)
+if not TYPE_CHECKING:
+    __all__ += _samplers
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("compat", "dask", "jax", "torch"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

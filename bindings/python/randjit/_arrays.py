@@ -1,0 +1,59 @@
+"""NumPy's side of shapes, dtypes and allocation."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._keys import unsigned
+
+Shape = SupportsIndex | Sequence[SupportsIndex]
+
+_ALIGN_FROM_BYTES = 1 << 18
+_KINDS = {"f": "float", "i": "int", "u": "uint"}
+
+
+def as_shape(shape: Shape, argument: str = "shape") -> tuple[int, ...]:
+    extents: Any = shape if np.iterable(shape) else (shape,)
+    result = tuple(unsigned(extent, f"an extent of {argument}", 63) for extent in extents)
+    if math.prod(result) > 1 << 60:
+        raise ValueError(f"{argument} is {result}; it must have at most 2^60 elements")
+    return result
+
+
+def dtype_name(dtype: Any) -> str | None:
+    """Strings are left for the library to read, since "u8" means eight bytes to NumPy."""
+    if dtype is None or isinstance(dtype, str):
+        return dtype
+    try:
+        return _numpy_name(np.dtype(dtype))
+    except TypeError:
+        raise ValueError(f"dtype is {dtype!r}; it must be a name or a NumPy dtype") from None
+
+
+@functools.cache
+def _numpy_name(dtype: np.dtype[Any]) -> str:
+    return dtype.name if dtype.isnative else dtype.str
+
+
+@functools.cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    """The dtype for one of the library's own names."""
+    if name == "bf16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name if name == "bool" else _KINDS[name[0]] + name[1:])
+
+
+def allocate(shape: tuple[int, ...], dtype: str, size_in_bytes: int) -> NDArray[Any]:
+    # NumPy's large arrays straddle cache lines, and begin and end in small pages.
+    if size_in_bytes < _ALIGN_FROM_BYTES:
+        return np.empty(shape, numpy_dtype(dtype))
+    return _core.host_bytes(size_in_bytes).view(numpy_dtype(dtype)).reshape(shape)

@@ -1,0 +1,121 @@
+"""What the library offers, and a function for each distribution."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import Shape
+from ._fill import KeyLike, sample
+
+
+class Parameter(NamedTuple):
+    """One parameter of a distribution."""
+
+    name: str
+    domain: str
+    default: float | None
+    example: Any
+
+
+class Distribution(NamedTuple):
+    """A built-in distribution."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    dtype: str
+    support: str
+    algorithm: str
+
+
+class Device(NamedTuple):
+    """A device, with what it is or why it cannot be used."""
+
+    name: str
+    available: bool
+    description: str
+
+
+class Sampler(Protocol):
+    """The type of `randjit.normal` and its kin."""
+
+    def __call__(
+        self, key: KeyLike, shape: Shape = (), *parameters: Any, dtype: Any = None, **arguments: Any
+    ) -> NDArray[Any]: ...
+
+
+def distributions() -> list[Distribution]:
+    """The built-in distributions. Each is also a function, such as `randjit.normal`."""
+    return [
+        Distribution(name, tuple(Parameter(*fields) for fields in parameters), *rest)
+        for name, parameters, *rest in _core.families()
+    ]
+
+
+def engines() -> list[str]:
+    """The values of the `engine` option, the default first."""
+    return _core.engines()
+
+
+def devices() -> list[Device]:
+    """The values of the `device` option. This starts CUDA, which a forked child cannot then use."""
+    return [Device(*fields) for fields in _core.devices()]
+
+
+def compile_count() -> int:
+    """How many kernels this process has built or loaded so far."""
+    return _core.compile_count()
+
+
+def _docstring(distribution: Distribution) -> str:
+    lines = [
+        f"A new array of {distribution.name} values, by default {distribution.dtype}.",
+        "",
+        f"Support: {distribution.support}",
+        f"Algorithm: {distribution.algorithm}",
+        "",
+        *(f"    {parameter.name}: in {parameter.domain}" for parameter in distribution.parameters),
+        "",
+        "Parameters are numbers or arrays. `randjit.fill` describes the options.",
+    ]
+    return "\n".join(lines)
+
+
+def _signature(distribution: Distribution) -> inspect.Signature:
+    slot = inspect.Parameter
+    slots = [
+        slot("key", slot.POSITIONAL_OR_KEYWORD),
+        slot("shape", slot.POSITIONAL_OR_KEYWORD, default=()),
+        *(
+            slot(name, slot.POSITIONAL_OR_KEYWORD, default=... if default is None else default)
+            for name, _, default, _ in distribution.parameters
+        ),
+        slot("dtype", slot.KEYWORD_ONLY, default=None),
+        slot("options", slot.VAR_KEYWORD),
+    ]
+    return inspect.Signature(slots)
+
+
+def sampler(distribution: Distribution) -> Sampler:
+    spec = distribution.name
+    names = [parameter.name for parameter in distribution.parameters]
+
+    def draw(
+        key: KeyLike, shape: Shape = (), *parameters: Any, dtype: Any = None, **arguments: Any
+    ) -> NDArray[Any]:
+        if len(parameters) > len(names):
+            raise ValueError(f"{spec} got {len(parameters)} parameters; it takes {names}")
+        for name, value in zip(names, parameters, strict=False):
+            if name in arguments:
+                raise ValueError(f"{spec} got {name} twice; give it once")
+            arguments[name] = value
+        return sample(spec, key, shape, dtype, **arguments)
+
+    draw.__name__ = draw.__qualname__ = spec
+    draw.__module__ = "randjit"
+    draw.__doc__ = _docstring(distribution)
+    vars(draw)["__signature__"] = _signature(distribution)
+    return draw

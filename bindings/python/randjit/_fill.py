@@ -1,0 +1,87 @@
+"""Filling arrays, with or without a plan."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import Shape, allocate, dtype_name, numpy_dtype
+from ._keys import Generator, Key, key_for_call
+
+_Out = TypeVar("_Out")
+KeyLike = Key | Generator | NDArray[Any]
+
+
+def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
+    """Fills a writable NumPy array or DLPack tensor in place, whatever its strides, and returns it.
+
+    Args:
+        spec: A distribution's name, or an expression.
+        key: A Key, a Generator, or an array whose last axis holds `Key.words()`. That array's
+            other axes match the first axes of `out`, and each key fills its own part.
+        **arguments: The options below, and the distribution's parameters or the expression's free
+            names. A parameter is a number, or an array that broadcasts to `out`.
+
+    Keyword Args:
+        engine: One of `engines()`.
+        device: One of `devices()`. By default the one that holds `out`.
+        threads: The most CPU threads to use. By default all cores.
+        global_shape, start: `out` is the box at `start` of a tensor of `global_shape`.
+        index: Integers that name each element's position, in place of its row-major index.
+        cuda_stream: The address of a stream to queue on. Without it the call waits for the GPU.
+
+    Raises:
+        ValueError: For a bad name, number, shape or tensor, before anything is written. A bad
+            element of an array gives NaN, or the integer type's sentinel.
+    """
+    if type(key) is Key:
+        _core.fill(out, spec, key._words, arguments)
+    else:
+        with key_for_call(key) as source:
+            _core.fill(out, spec, source, arguments)
+    return out
+
+
+def sample(
+    spec: str, key: KeyLike, shape: Shape = (), dtype: Any = None, **arguments: Any
+) -> NDArray[Any]:
+    """A new NumPy array of random values. The other arguments are those of `fill`.
+
+    `dtype` is a name such as "bf16" or "float32", or a NumPy dtype. By default it is f32 for
+    continuous distributions, i64 for discrete ones, bool for bernoulli and u32 for bits.
+    """
+    if type(key) is Key:
+        return _core.sample(spec, key._words, shape, dtype_name(dtype), arguments, allocate)
+    with key_for_call(key) as source:
+        return _core.sample(spec, source, shape, dtype_name(dtype), arguments, allocate)
+
+
+class Plan:
+    """A fill that is already checked and compiled. Make one with `prepare`. Safe across threads."""
+
+    __slots__ = ("_fill", "shape", "dtype")
+
+    def __init__(self, plan: _core.Plan) -> None:
+        self._fill = plan.fill
+        self.shape = plan.shape()
+        self.dtype = numpy_dtype(plan.dtype())
+
+    def fill(self, out: _Out, key: Key | Generator) -> _Out:
+        """Fills a tensor of the plan's shape and dtype, and returns it."""
+        if type(key) is Key:
+            self._fill(out, key._words)
+        else:
+            with key_for_call(key) as source:
+                self._fill(out, source)
+        return out
+
+
+def prepare(spec: str, shape: Shape, dtype: Any = None, **arguments: Any) -> Plan:
+    """Checks and compiles a fill once, for loops that repeat it with new keys.
+
+    The arguments are those of `sample`. Arrays among them are not copied: each run reads their
+    current values.
+    """
+    return Plan(_core.Plan(spec, shape, dtype_name(dtype), arguments))

@@ -1,0 +1,98 @@
+#include "arguments.hpp"
+
+#include "common/clients.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/distributions/expression.hpp"
+
+namespace randjit::python {
+namespace {
+
+constexpr std::array<std::string_view, 7> option_names{
+    "engine", "device", "threads", "global_shape", "start", "index", "cuda_stream"};
+
+}  // namespace
+
+Arguments::Arguments(const nb::dict& keywords) {
+  // The stream comes first, because tensors are exported for it.
+  for (const auto& [name, value] : keywords) {
+    if (to_text(name, "a name") != "cuda_stream" || value.is_none()) continue;
+    const i64 address = to_integer(value, "cuda_stream");
+    if (address < 0) reject_object(value, "cuda_stream", "a stream's address, or 0, 1 or 2");
+    stream_ = std::bit_cast<void*>(address);
+    borrower_.use_stream(*stream_);
+  }
+  params_.reserve(keywords.size());
+  for (const auto& [keyword, value] : keywords) {
+    const std::string_view name = to_text(keyword, "a name");
+    if (std::ranges::find(option_names, name) != option_names.end()) {
+      if (!value.is_none()) set_option(name, value);
+    } else if (const std::optional<Scalar> number = to_scalar(value)) {
+      params_.push_back({std::string(name), *number});
+    } else {
+      params_.push_back({std::string(name), borrower_.input(value, name)});
+    }
+  }
+  if (global_shape_) {
+    options_.window = {*global_shape_, start_.value_or(Dims::filled(global_shape_->size(), 0))};
+  } else if (start_) {
+    detail::reject("start is {}, with no global_shape; give both", start_->to_string());
+  }
+}
+
+void Arguments::set_option(std::string_view name, nb::handle value) {
+  if (name == "engine") {
+    options_.engine = parse_engine(to_text(value, name));
+  } else if (name == "device") {
+    device_ = open_device(to_text(value, name));
+  } else if (name == "threads") {
+    const i64 threads = to_integer(value, name);
+    if (threads < 0) reject_object(value, name, "positive, or 0 for all cores");
+    threads_ = static_cast<int>(std::min<i64>(threads, std::numeric_limits<int>::max()));
+  } else if (name == "global_shape") {
+    global_shape_ = to_dims(value, name);
+  } else if (name == "start") {
+    start_ = to_dims(value, name);
+  } else if (name == "index") {
+    options_.index = borrower_.input(value, name);
+  }
+}
+
+Client Arguments::client(Place place) const {
+  Client client = device_ ? *device_ : bindings::client_for(place);
+  if (threads_ != 0) client = client.with_threads(threads_);
+  if (stream_) client = client.on(*stream_);
+  return client;
+}
+
+KeySource Arguments::key(nb::handle object) {
+  if (PyTuple_Check(object.ptr())) return to_key(object);
+  return borrower_.input(object, "key");
+}
+
+void Arguments::upload(const Client& client, KeySource& key) {
+  if (auto* keys = std::get_if<TensorRef>(&key)) upload(client, *keys);
+  if (options_.index) upload(client, *options_.index);
+  for (NamedParam& param : params_) {
+    if (auto* tensor = std::get_if<TensorRef>(&param.value)) upload(client, *tensor);
+  }
+}
+
+void Arguments::upload(const Client& client, TensorRef& tensor) {
+  if (tensor.place() != Place::host() || tensor.size() == 0) return;
+  i64 before = 0;
+  i64 after = 0;
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    const i64 reach = (tensor.shape()[axis] - 1) * tensor.strides()[axis];
+    (reach < 0 ? before : after) += std::abs(reach);
+  }
+  const i64 size = size_of(tensor.dtype());
+  const auto* first = static_cast<const std::byte*>(tensor.data()) - (before * size);
+  uploads_.push_back(client.create({first, first + ((before + 1 + after) * size)}));
+  tensor = {uploads_.back(), tensor.dtype(), tensor.shape(), tensor.strides(), before};
+}
+
+Distribution Arguments::distribution(std::string_view spec) const {
+  return parse_distribution(spec, params_);
+}
+
+}  // namespace randjit::python

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "borrower.hpp"
+#include "randjit/distributions/fill.hpp"
+
+namespace randjit::python {
+
+/// A call's keyword arguments, sorted into options and parameters.
+class Arguments {
+ public:
+  explicit Arguments(const nb::dict& keywords);
+
+  /// The device that was asked for, or else the one that holds memory at `place`.
+  Client client(Place place) const;
+  /// Whether the caller gave a CUDA stream, and so will order later work itself.
+  bool has_stream() const { return stream_.has_value(); }
+
+  /// A tuple of words, or a tensor of keys.
+  KeySource key(nb::handle object);
+  TensorRef output(nb::handle object) { return borrower_.output(object); }
+
+  /// Replaces the host's tensors, `key` included, with copies on the client's device.
+  void upload(const Client& client, KeySource& key);
+
+  Distribution distribution(std::string_view spec) const;
+  const FillOptions& options() const { return options_; }
+
+ private:
+  void set_option(std::string_view name, nb::handle value);
+  void upload(const Client& client, TensorRef& tensor);
+
+  Borrower borrower_;
+  std::optional<Client> device_;
+  int threads_ = 0;
+  std::optional<void*> stream_;
+  std::optional<Dims> global_shape_;
+  std::optional<Dims> start_;
+  FillOptions options_;
+  std::vector<NamedParam> params_;
+  std::vector<Handle> uploads_;
+};
+
+}  // namespace randjit::python

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "convert.hpp"
+
+// The parts of the extension module. randjit/_core.pyi gives their signatures.
+
+namespace randjit::python {
+
+void bind_keys(nb::module_& module);
+void bind_fill(nb::module_& module);
+void bind_catalogue(nb::module_& module);
+
+}  // namespace randjit::python

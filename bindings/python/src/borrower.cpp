@@ -1,0 +1,170 @@
+#include "borrower.hpp"
+
+#include "common/dlpack.hpp"
+
+namespace randjit::python {
+namespace {
+
+using detail::reject;
+
+/// What NumPy's `__array_struct__` holds. Unlike the buffer protocol and DLPack, it covers bf16.
+struct ArrayInterface {
+  static constexpr int native_order = 0x200;
+  static constexpr int writable = 0x400;
+
+  int two;
+  int rank;
+  char kind;
+  int item_size;
+  int flags;
+  const i64* shape;
+  const i64* byte_strides;
+  void* data;
+};
+
+/// DLPack 1's `DLManagedTensorVersioned`, which Debian's header predates.
+struct VersionedTensor {
+  static constexpr u64 read_only = 1;
+  static constexpr u64 copied = 2;
+
+  u32 major;
+  u32 minor;
+  void* context;
+  void (*deleter)(VersionedTensor*);
+  u64 flags;
+  DLTensor tensor;
+};
+
+/// Set at import and never released.
+nb::handle ndarray_type;
+nb::handle array_struct_name;
+
+bool is_ndarray(nb::handle object) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray_type.ptr()));
+}
+
+DType numpy_dtype(nb::handle array, const ArrayInterface& interface, std::string_view argument) {
+  const auto kind_of = [](DType dtype) {
+    if (dtype == DType::boolean) return 'b';
+    if (dtype == DType::bf16) return 'V';
+    if (is_float(dtype)) return 'f';
+    return is_signed(dtype) ? 'i' : 'u';
+  };
+  for (const DType dtype : all_dtypes) {
+    if (interface.kind != kind_of(dtype) || interface.item_size != size_of(dtype)) continue;
+    if ((interface.flags & ArrayInterface::native_order) == 0) break;
+    if (dtype != DType::bf16) return dtype;
+    const nb::object name = array.attr("dtype").attr("type").attr("__name__");
+    if (to_text(name, "dtype") == "bfloat16") return dtype;
+  }
+  reject(
+      "{} has dtype {}; it must hold booleans, integers, or floats of 16 to 64 bits, in native "
+      "byte order",
+      argument, nb::str(nb::handle(array.attr("dtype"))).c_str());
+}
+
+/// These export their immutable tensors without saying so.
+bool is_immutable(nb::handle tensor) {
+  const nb::object module = tensor.type().attr("__module__");
+  const std::string_view name = to_text(module, "__module__");
+  const std::string_view package = name.substr(0, name.find('.'));
+  return package == "jax" || package == "jaxlib" || package == "tensorflow";
+}
+
+}  // namespace
+
+TensorRef Borrower::output(nb::handle object) {
+  if (is_ndarray(object)) return from_numpy(object, Access::write, "out");
+  if (nb::isinstance<TensorRef>(object)) return nb::cast<TensorRef>(object);
+  if (!nb::hasattr(object, "__dlpack__")) {
+    reject_object(object.type(), "the type of out", "a NumPy array or a DLPack tensor");
+  }
+  if (is_immutable(object)) reject_object(object.type(), "the type of out", "a mutable tensor");
+  return from_dlpack(object, Access::write, "out");
+}
+
+TensorRef Borrower::input(nb::handle object, std::string_view argument) {
+  owners_.push_back(nb::borrow(object));
+  if (is_ndarray(object)) return from_numpy(object, Access::read, argument);
+  if (nb::isinstance<TensorRef>(object)) return nb::cast<TensorRef>(object);
+  if (nb::hasattr(object, "__dlpack__")) return from_dlpack(object, Access::read, argument);
+  if (PyUnicode_Check(object.ptr()) || object.is_none()) {
+    reject_object(object, argument, "a number or an array");
+  }
+  return input(nb::module_::import_("numpy").attr("asarray")(object), argument);
+}
+
+TensorRef Borrower::from_numpy(nb::handle array, Access access, std::string_view argument) {
+  const nb::object capsule = checked(PyObject_GetAttr(array.ptr(), array_struct_name.ptr()));
+  const auto* interface =
+      static_cast<ArrayInterface*>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
+  if (interface == nullptr) nb::raise_python_error();
+  if (access == Access::write && (interface->flags & ArrayInterface::writable) == 0) {
+    reject("{} is read-only; it must be writable", argument);
+  }
+  TensorSpec spec{numpy_dtype(array, *interface, argument),
+                  bindings::dims_from(interface->shape, interface->rank, argument),
+                  {}};
+  const int log_size = std::countr_zero(static_cast<u32>(interface->item_size));
+  for (int axis = 0; axis < interface->rank; ++axis) {
+    const i64 bytes = interface->byte_strides[axis];
+    if ((bytes & (interface->item_size - 1)) != 0 && spec.shape[axis] > 1) {
+      reject("{} has a stride of {} bytes; it must be a multiple of its elements' {}", argument,
+             bytes, interface->item_size);
+    }
+    spec.strides.push_back(bytes >> log_size);
+  }
+  return {interface->data, spec};
+}
+
+nb::object Borrower::export_capsule(nb::handle tensor) const {
+  nb::dict options;
+  const i64 device_type = to_integer(tensor.attr("__dlpack_device__")()[0], "a device type");
+  if (device_type == kDLCUDA || device_type == kDLCUDAManaged) {
+    // DLPack calls the legacy default stream 1.
+    options["stream"] = std::max<u64>(std::bit_cast<u64>(stream_), 1);
+  }
+  try {
+    return tensor.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **options);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return tensor.attr("__dlpack__")(**options);
+}
+
+TensorRef Borrower::from_dlpack(nb::handle tensor, Access access, std::string_view argument) {
+  // The capsule keeps its name, so that its own destructor calls the deleter, once.
+  PyObject* capsule = owners_.emplace_back(export_capsule(tensor)).ptr();
+  if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
+    const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
+    return bindings::from_dlpack(managed->dl_tensor);
+  }
+  const auto* managed =
+      static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+  if (managed == nullptr) nb::raise_python_error();
+  if (managed->major != 1) {
+    reject("{} uses DLPack version {}; it must be 0 or 1", argument, managed->major);
+  }
+  if (access == Access::write && (managed->flags & VersionedTensor::read_only) != 0) {
+    reject("{} is read-only; it must be writable", argument);
+  }
+  if (access == Access::write && (managed->flags & VersionedTensor::copied) != 0) {
+    reject("{} exported a copy; it must share its memory", argument);
+  }
+  return bindings::from_dlpack(managed->tensor);
+}
+
+void bind_view(nb::module_& module) {
+  ndarray_type = nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
+  array_struct_name = checked(PyUnicode_InternFromString("__array_struct__")).release();
+  nb::class_<TensorRef>(module, "View")
+      .def("__init__", [](TensorRef* self, u64 address, nb::handle dtype, nb::handle shape,
+                          nb::handle strides, int cuda_ordinal) {
+        const TensorSpec spec{parse_dtype(to_text(dtype, "dtype")), to_dims(shape, "shape"),
+                              to_dims(strides, "strides")};
+        new (self) TensorRef(std::bit_cast<void*>(address), spec,
+                             cuda_ordinal < 0 ? Place::host() : Place::cuda(cuda_ordinal));
+      });
+}
+
+}  // namespace randjit::python

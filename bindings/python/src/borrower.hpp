@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "convert.hpp"
+#include "randjit/core/tensor.hpp"
+
+namespace randjit::python {
+
+/// Views Python's tensors without copying, and keeps their memory alive. Needs the GIL throughout.
+class Borrower {
+ public:
+  /// CUDA tensors are made ready for work on `stream`. Null is the legacy default stream.
+  void use_stream(void* stream) { stream_ = stream; }
+
+  /// A NumPy array, a DLPack tensor or a `View`.
+  TensorRef output(nb::handle object);
+  /// Also anything that NumPy makes an array of, such as a list.
+  TensorRef input(nb::handle object, std::string_view argument);
+
+ private:
+  enum class Access : u8 { read, write };
+  TensorRef from_numpy(nb::handle array, Access access, std::string_view argument);
+  TensorRef from_dlpack(nb::handle tensor, Access access, std::string_view argument);
+  nb::object export_capsule(nb::handle tensor) const;
+
+  void* stream_ = nullptr;
+  std::vector<nb::object> owners_;
+};
+
+/// Defines `View`, by which a framework's adapter vouches for memory that it keeps alive.
+void bind_view(nb::module_& module);
+
+}  // namespace randjit::python

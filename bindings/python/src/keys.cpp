@@ -1,0 +1,36 @@
+#include <nanobind/stl/string.h>
+
+#include "bind.hpp"
+
+namespace randjit::python {
+
+void bind_keys(nb::module_& module) {
+  module.def("fold_in_number",
+             [](nb::handle key, u64 number) { return to_python(to_key(key).fold_in(number)); });
+  module.def("fold_in_name", [](nb::handle key, const nb::bytes& name) {
+    return to_python(to_key(key).fold_in(std::string_view(name.c_str(), name.size())));
+  });
+  module.def("split", [](nb::handle key, std::size_t count) {
+    nb::list keys;
+    for (const Key& child : to_key(key).split(count)) keys.append(to_python(child));
+    return keys;
+  });
+
+  // Each method runs whole under the GIL, so threads need no lock that a fork could strand.
+  nb::class_<Generator>(module, "Generator")
+      .def("__init__", [](Generator* self, nb::handle key,
+                          u64 calls) { new (self) Generator(to_key(key), calls); })
+      .def("key", [](const Generator& self) { return to_python(self.key()); })
+      .def("calls", &Generator::calls)
+      .def("next_key", [](Generator& self) { return to_python(self.next_key()); })
+      .def("give_back",
+           [](Generator& self, nb::handle key) {
+             const Generator before(self.key(), self.calls() - 1);
+             if (Generator(before).next_key() == to_key(key)) self = before;
+           })
+      .def("save", &Generator::save)
+      .def_static("restore",
+                  [](nb::handle saved) { return Generator::restore(to_text(saved, "saved")); });
+}
+
+}  // namespace randjit::python
