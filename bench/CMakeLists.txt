@@ -14,3 +14,17 @@ if(MKL_INCLUDE_DIR AND MKL_LIBRARY)
   # MKL must see the benchmark's own answer to its processor check.
   set_target_properties(cpu_bench PROPERTIES ENABLE_EXPORTS ON)
 endif()
+
+find_package(CLI11 REQUIRED)
+add_executable(cuda_write_kernels cuda/write_kernels.cpp)
+target_link_libraries(cuda_write_kernels PRIVATE randjit fmt::fmt CLI11::CLI11)
+add_executable(gpu_bench cuda/gpu_bench.cpp cuda/curand.cpp)
+target_link_libraries(gpu_bench PRIVATE randjit fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11
+                      ${CMAKE_DL_LIBS})
+if(RANDJIT_BUILD_TESTS)
+  add_dependencies(gpu_check_programs gpu_bench)
+  add_test(NAME cuda.instructions
+           COMMAND env python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/cuda/instructions.py
+                   --writer $<TARGET_FILE:cuda_write_kernels>)
+  set_tests_properties(cuda.instructions PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -10,6 +10,8 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC randjit fmt::fmt nlohmann_json::nlohmann_json)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "RANDJIT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";RANDJIT_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+set_source_files_properties(support/cuda/host_build.cpp PROPERTIES COMPILE_DEFINITIONS
+  "RANDJIT_CXX_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
 
 # ctest reads this before it starts any test. None may touch the user's kernel cache, and all find
 # the built command and the Python that scripts/test set up.
@@ -22,11 +24,15 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
 # support/private_cache.cpp must be loaded even by a program that calls nothing in the library.
 target_link_options(test_support INTERFACE LINKER:--no-as-needed)
 
+# What scripts/gpu-check packs.
+add_custom_target(gpu_check_programs)
+
 # One program, <folder>_test, from all the sources in a folder. Further arguments are libraries.
 function(randjit_test folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_support GTest::gtest_main ${ARGN})
+  add_dependencies(gpu_check_programs ${folder}_test)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
@@ -49,6 +55,12 @@ endif()
 
 randjit_test(core)
 randjit_test(backends)
+
+randjit_test(cuda)
+find_path(CUDA_HEADER_DIR cuda.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(CUDA_HEADER_DIR)
+  target_include_directories(cuda_test SYSTEM PRIVATE ${CUDA_HEADER_DIR})
+endif()
 
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 randjit_test(math ${MPFR_LIBRARY})

@@ -2,6 +2,7 @@
 
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/devices.hpp"
+#include "support/cuda/host_build.hpp"
 #include "support/cuda/stand_in.hpp"
 
 namespace randjit::test {
@@ -18,12 +19,13 @@ std::vector<std::string> suite_devices() {
 
 Client open_test_device(const std::string& name) {
   // The CUDA backend over the stand-in driver, which interprets what NVRTC makes for each GPU.
-  if (name == "ptx") return stand_in::open(stand_in::sm_90);
+  if (name == "ptx" || name == "ptx:sm_90") return stand_in::open(stand_in::sm_90);
   if (name == "ptx:sm_75") return stand_in::open(stand_in::sm_75);
   if (name == "ptx:sm_80") return stand_in::open(stand_in::sm_80);
   if (name == "ptx:sm_120") return stand_in::open(stand_in::sm_120);
   // The host, running the vectors that are emitted for a processor that it may lack.
   if (name.starts_with("as:")) return Client(detail::make_cpu_device_imitating(name.substr(3)));
+  if (name == "cuda-source") return open_host_build();
   return open_device(name);
 }
 

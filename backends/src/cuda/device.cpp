@@ -15,18 +15,12 @@ using SharedContext = std::shared_ptr<const PrimaryContext>;
 
 class CudaKernel final : public Executable {
  public:
-  CudaKernel(SharedContext context, void* kernel, const Program& program)
-      : context_(std::move(context)),
-        kernel_(kernel),
-        dim_(program.cube_dim),
-        parameters_(program.parameters) {}
+  CudaKernel(SharedContext context, void* kernel, CubeDim dim)
+      : context_(std::move(context)), kernel_(kernel), dim_(dim) {}
 
   void launch(const Launch& launch) const override {
     std::array<const void*, max_parameters> words;
-    for (std::size_t n = 0; n < parameters_.size(); ++n) {
-      require_aligned(parameters_[n], launch.arguments[n]);
-      words[n] = &launch.arguments[n];
-    }
+    for (std::size_t n = 0; n < launch.arguments.size(); ++n) words[n] = &launch.arguments[n];
     const CurrentContext current(*context_);
     context_->require_own(launch.queue.stream);
     const CubeCount& count = launch.count;
@@ -35,19 +29,9 @@ class CudaKernel final : public Executable {
   }
 
  private:
-  /// A misaligned access would end all CUDA work in the process, the host framework's included.
-  static void require_aligned(Parameter parameter, u64 address) {
-    const u64 size = size_of(parameter.type);
-    if (parameter.kind != Parameter::Kind::scalar && (address & (size - 1)) != 0) {
-      reject("a tensor of {} is at address {:#x}; on a GPU that must be a multiple of {}",
-             name_of(parameter.type), address, size);
-    }
-  }
-
   SharedContext context_;
   void* kernel_;
   CubeDim dim_;
-  std::vector<Parameter> parameters_;
 };
 
 u32 attribute(const PrimaryContext& context, cu::Attribute which) {
@@ -171,7 +155,7 @@ class CudaDevice final : public CachingDevice {
     const std::lock_guard lock(loading_);
     void*& kernel = loaded_[{hash.high64, hash.low64}];
     if (kernel == nullptr) kernel = load(code, program.name);
-    return std::make_shared<CudaKernel>(context_, kernel, program);
+    return std::make_shared<CudaKernel>(context_, kernel, program.cube_dim);
   }
 
   void* load(const std::string& code, const std::string& name) const {

@@ -1,5 +1,7 @@
+#include <set>
+
+#include "line_access.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
-#include "syntax.hpp"
 
 namespace randjit::detail {
 namespace cuda {
@@ -10,7 +12,9 @@ class Emitter {
   explicit Emitter(const Program& program) : program_(program) {}
 
   std::string kernel() {
-    out_.line("extern \"C\" __global__ void __launch_bounds__({})", program_.cube_dim.units());
+    // Asked for no more than one resident cube, ptxas stops recomputing invariants in loops in
+    // order to stay under 32 registers.
+    out_.line("extern \"C\" __global__ void __launch_bounds__({}, 1)", program_.cube_dim.units());
     out_.line("{}({}) {{", program_.name, parameter_list());
     write(program_.body);
     out_.line("}}");
@@ -59,15 +63,45 @@ class Emitter {
     switch (instruction.op) {
       case Op::constant: break;
       case Op::set: out_.line("{} = {};", text(operands[0]), text(operands[1])); break;
-      case Op::load: write_load(out_, program_, id); break;
-      case Op::store: write_store(out_, program_, id); break;
+      case Op::load:
+      case Op::store: write_access(id); break;
       case Op::branch: write_branch(instruction); break;
-      case Op::loop: write_loop(instruction); break;
+      case Op::loop: write_loop(id, instruction); break;
       case Op::later: write_later(instruction); break;
       default:
-        out_.line("{}{} {} = {};", instruction.op == Op::declare ? "" : "const ",
-                  type_name(instruction.type), text(id), expression(instruction));
+        out_.line("{} {} = {};", type_name(instruction.type), text(id), expression(instruction));
     }
+  }
+
+  void write_access(Id id) {
+    const LineAccess access(program_, id);
+    if (access.has_chunks() && !set_up_.contains(id)) access.write_setup(out_);
+    access.write(out_);
+  }
+
+  /// Computes ahead of a loop all that does not change in it, and makes it stay there.
+  void write_invariants(Id loop) {
+    std::set<Id> inside;
+    program_.walk({loop}, [&](Id id) { inside.insert(id); });
+    const auto is_outside = [&](Id id) { return !inside.contains(id); };
+    std::set<Id> words;
+    for (const Id id : inside) {
+      const Instruction& user = program_[id];
+      if (user.op == Op::load || user.op == Op::store) {
+        const LineAccess access(program_, id);
+        if (access.has_chunks() && std::ranges::all_of(access.setup_inputs(), is_outside)) {
+          set_up_.insert(id);
+          access.write_setup(out_);
+        }
+      }
+      for (const Id used : user.operands) {
+        const Instruction& value = program_[used];
+        if (is_outside(used) && is_arithmetic(value.op) && value.type == DType::u32) {
+          words.insert(used);
+        }
+      }
+    }
+    for (const Id id : words) out_.line("{0} = keep({0});", text(id));
   }
 
   static std::string hinted(const Instruction& instruction, const std::string& condition) {
@@ -85,13 +119,15 @@ class Emitter {
   }
 
   // A trace unrolls what should be unrolled. More would cost compile time and registers.
-  void write_loop(const Instruction& loop) {
+  void write_loop(Id id, const Instruction& loop) {
+    if (loops_open_++ == 0) write_invariants(id);
     out_.line("#pragma unroll 1");
     out_.line("for (;;) {{");
     write(loop.regions[0]);
     out_.line("if (!{}) break;", text(loop.operands[0]));
     write(loop.regions[1]);
     out_.line("}}");
+    --loops_open_;
   }
 
   void write_later(const Instruction& later) {
@@ -105,6 +141,9 @@ class Emitter {
 
   const Program& program_;
   Writer out_;
+  int loops_open_ = 0;
+  /// Accesses whose set-up stands ahead of a loop.
+  std::set<Id> set_up_;
 };
 
 }  // namespace

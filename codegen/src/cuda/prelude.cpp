@@ -3,7 +3,8 @@
 namespace randjit::detail::cuda {
 
 // Wide accesses are written in PTX because the optimiser may split a vector store in order to
-// share its parts with the scalar path beside it.
+// share its parts with the scalar path beside it. `keep` hides where a value came from, or the
+// optimiser would compute it again in each pass of a loop to save a register.
 std::string_view prelude() {
   return R"(typedef unsigned char u8;
 typedef unsigned short u16;
@@ -15,25 +16,32 @@ typedef int i32;
 typedef long long i64;
 
 #ifdef __CUDA_ARCH__
-__device__ __forceinline__ void store_words(void* to, u32 a) {
+__device__ __forceinline__ u32 keep(u32 x) { asm volatile("" : "+r"(x)); return x; }
+__device__ __forceinline__ u64 keep(u64 x) { asm volatile("" : "+l"(x)); return x; }
+__device__ __forceinline__ void store_words(u64 to, u32 a) {
   asm volatile("st.global.b32 [%0], %1;" :: "l"(to), "r"(a) : "memory");
 }
-__device__ __forceinline__ void store_words(void* to, u32 a, u32 b) {
+__device__ __forceinline__ void store_words(u64 to, u32 a, u32 b) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" :: "l"(to), "r"(a), "r"(b) : "memory");
 }
-__device__ __forceinline__ void store_words(void* to, u32 a, u32 b, u32 c, u32 d) {
+__device__ __forceinline__ void store_words(u64 to, u32 a, u32 b, u32 c, u32 d) {
   asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
                :: "l"(to), "r"(a), "r"(b), "r"(c), "r"(d) : "memory");
 }
-__device__ __forceinline__ void load_words(const void* from, u32& a) {
+__device__ __forceinline__ void load_words(u64 from, u32& a) {
   asm volatile("ld.global.b32 %0, [%1];" : "=r"(a) : "l"(from) : "memory");
 }
-__device__ __forceinline__ void load_words(const void* from, u32& a, u32& b) {
+__device__ __forceinline__ void load_words(u64 from, u32& a, u32& b) {
   asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(a), "=r"(b) : "l"(from) : "memory");
 }
-__device__ __forceinline__ void load_words(const void* from, u32& a, u32& b, u32& c, u32& d) {
+__device__ __forceinline__ void load_words(u64 from, u32& a, u32& b, u32& c, u32& d) {
   asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
                : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "l"(from) : "memory");
+}
+__device__ __forceinline__ u32 set_if(bool condition, u32 word, u32 bits) {
+  asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p or.b32 %0, %0, %2; }"
+      : "+r"(word) : "r"(u32(condition)), "r"(bits));
+  return word;
 }
 __device__ __forceinline__ float from_f16(u16 bits) {
   float x;

@@ -42,10 +42,6 @@ std::string operand(const Program& program, Id id);
 /// The expression for an instruction that `is_arithmetic`.
 std::string arithmetic(const Program& program, const Instruction& instruction);
 
-/// Declares the array `operand(program, id)` and fills it with the line's bit patterns.
-void write_load(Writer& out, const Program& program, Id id);
-void write_store(Writer& out, const Program& program, Id id);
-
 /// The types and functions that every kernel may use.
 std::string_view prelude();
 

@@ -90,8 +90,10 @@ class CudaDriver {
   bool lost_to_fork() const;
   void require_same_process() const;
 
- private:
+  /// The address of a function, by its base name.
   void* find(const char* name) const;
+
+ private:
   std::string describe(cu::Result result) const;
   [[noreturn]] void fail_call(const char* name, cu::Result result) const;
 

@@ -1,0 +1,128 @@
+#!/usr/bin/env python3
+"""Counts the machine instructions per element in the hot loop of fill kernels. Needs no GPU.
+
+The hot loop is the shortest cycle through a 16-byte store that calls nothing. For a rejection
+sampler that is the path on which every first attempt is accepted.
+
+The exit status is 1 if a kernel with a target uses local memory or is far above its target, and 77
+if NVRTC or nvdisasm is missing.
+"""
+
+import argparse
+import heapq
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+TARGETS = {"bits.u32": 12, "uniform.f32": 15, "normal.f32": 37, "bernoulli.bool": 11}
+USUAL = [*TARGETS, "uniform.bf16", "normal.bf16", "gamma.f32"]
+# Counts move with the toolkit, so only a large excess is an error.
+TOLERANCE = 1.3
+UNAVAILABLE = 77
+INSTRUCTION = re.compile(r"\s*/\*[0-9a-f]{4,}\*/\s+(@!?\w+\s+)?([\w.]+)(.*);")
+
+
+@dataclass(frozen=True)
+class Instruction:
+    guarded: bool
+    opcode: str
+    operands: str
+
+    @property
+    def is_wide_store(self) -> bool:
+        return self.opcode.startswith("STG") and ".128" in self.opcode
+
+
+class Listing:
+    """A kernel as nvdisasm prints it."""
+
+    def __init__(self, text: str) -> None:
+        self.code: list[Instruction] = []
+        self.labels: dict[str, int] = {}
+        for line in text.splitlines():
+            if match := INSTRUCTION.match(line):
+                self.code.append(Instruction(match[1] is not None, match[2], match[3]))
+            elif line.endswith(":"):
+                self.labels[line[:-1]] = len(self.code)
+
+    def successors(self, index: int) -> list[int]:
+        instruction = self.code[index]
+        kind = instruction.opcode.split(".")[0]
+        conditional = instruction.guarded or (kind == "BRA" and "," in instruction.operands)
+        falls_through = conditional or kind not in ("BRA", "EXIT", "RET", "CALL")
+        following = [index + 1] if falls_through and index + 1 < len(self.code) else []
+        target = re.search(r"`\((.*)\)", instruction.operands)
+        return [*following, self.labels[target[1]]] if kind == "BRA" and target else following
+
+    def shortest_cycle(self, start: int) -> list[Instruction]:
+        queue = [(1, [start])]
+        seen = set()
+        while queue:
+            length, path = heapq.heappop(queue)
+            for index in self.successors(path[-1]):
+                if index == start:
+                    return [self.code[step] for step in path]
+                if index not in seen:
+                    seen.add(index)
+                    heapq.heappush(queue, (length + 1, [*path, index]))
+        return []
+
+    def hot_loop(self) -> list[Instruction]:
+        cycles = [self.shortest_cycle(n) for n, each in enumerate(self.code) if each.is_wide_store]
+        return min(filter(None, cycles), key=len, default=[])
+
+    def uses_local_memory(self) -> bool:
+        return any(each.opcode.startswith(("LDL", "STL")) for each in self.code)
+
+
+def find_nvdisasm() -> str | None:
+    wheel = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
+    return shutil.which("nvdisasm") or shutil.which("nvdisasm", path=wheel)
+
+
+def report(nvdisasm: str, cubin: Path) -> bool:
+    """Prints a kernel's row, and says whether it is within the tolerance."""
+    text = subprocess.check_output([nvdisasm, cubin], text=True)
+    listing = Listing(text)
+    loop = listing.hot_loop()
+    bits = int(re.sub(r"\D", "", cubin.stem.split(".")[1]) or 8)
+    elements = sum(each.is_wide_store for each in loop) * 128 // bits
+    count = len(loop) / elements if loop else float("nan")
+    target = TARGETS.get(cubin.stem)
+    local = "yes" if listing.uses_local_memory() else "no"
+    verdict = "" if target is None else f"{target}, {'met' if count <= target else 'missed'}"
+    print(f"| {cubin.stem} | {count:.2f} | {verdict} | {elements} | {local} |")
+    return target is None or (count <= TOLERANCE * target and local == "no")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kernels", nargs="*", default=USUAL, help="as in normal.bf16")
+    parser.add_argument("--all", action="store_true", help="every registered family")
+    parser.add_argument("--arch", default="sm_90")
+    writer = Path(__file__).parents[2] / "build/bin/cuda_write_kernels"
+    parser.add_argument("--writer", type=Path, default=writer)
+    arguments = parser.parse_args()
+    nvdisasm = find_nvdisasm()
+    if nvdisasm is None:
+        print("nvdisasm was not found; run `pip install nvidia-cuda-nvdisasm`", file=sys.stderr)
+        return UNAVAILABLE
+
+    with tempfile.TemporaryDirectory() as folder:
+        kernels = [] if arguments.all else arguments.kernels
+        status = subprocess.call([arguments.writer, "--arch", arguments.arch, folder, *kernels])
+        if status != 0:
+            return status
+        print("| Kernel | Instructions per element | Target | Elements per pass | Local memory |")
+        print("|---|---|---|---|---|")
+        passed = [report(nvdisasm, cubin) for cubin in sorted(Path(folder).glob("*.cubin"))]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

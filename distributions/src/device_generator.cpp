@@ -1,0 +1,42 @@
+#include "randjit/distributions/device_generator.hpp"
+
+#include "randjit/core/kernel.hpp"
+
+namespace randjit {
+
+DeviceGenerator::DeviceGenerator(const Client& client, const Generator& start)
+    : next_key_(client.empty(2 * sizeof(u64))) {
+  write(client, start);
+  // Compiles the step now, so that it cannot fail after a fill has been queued.
+  advance(client, 0);
+  client.sync();
+}
+
+TensorRef DeviceGenerator::key() const { return {next_key_, DType::u64, {2}}; }
+
+// A kernel of its own: inside the fill it would race with units that have yet to read the key.
+void DeviceGenerator::advance(const Client& client, u64 calls) {
+  static const Kernel step{
+      "advance", [](Unit, Out<u64> key, Val<u64> count) { key.store(1, key.load(1) + count); }};
+  client.require_reachable(next_key_.place(), "the generator");
+  step.launch(client, {}, CubeDim::single(), key(), calls);
+}
+
+Generator DeviceGenerator::read(const Client& client) const {
+  return Generator(origin_, client.read<u64>(next_key_)[1] - origin_.s);
+}
+
+void DeviceGenerator::write(const Client& client, const Generator& state) {
+  const Key next = Generator(state).next_key();
+  const std::array words{next.k, next.s};
+  client.write(next_key_, std::as_bytes(std::span(words)));
+  origin_ = state.key();
+}
+
+void fill(const Client& client, DeviceGenerator& generator, const Distribution& distribution,
+          const TensorRef& out, const FillOptions& options) {
+  fill(client, generator.key(), distribution, out, options);
+  generator.advance(client);
+}
+
+}  // namespace randjit

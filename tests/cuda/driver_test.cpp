@@ -1,0 +1,243 @@
+// What only the stand-in driver can show: failures, other GPUs, and the calls that were made.
+
+#include "common.hpp"
+#include "randjit/core/kernel.hpp"
+#include "stream.hpp"
+
+#if __has_include(<cuda.h>)
+#include <cuda.h>
+#endif
+
+namespace randjit {
+namespace {
+
+using detail::CodeFormat;
+using detail::CudaDriver;
+using detail::CudaTarget;
+using test::some_key;
+using namespace test::stand_in;
+
+/// Sets RANDJIT_NVRTC while it lives.
+class NvrtcSetting {
+ public:
+  explicit NvrtcSetting(const char* value) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    setenv(name, value, 1);
+  }
+  ~NvrtcSetting() { setenv(name, before_.c_str(), 1); }
+
+ private:
+  static constexpr const char* name = "RANDJIT_NVRTC";
+  std::string before_;
+};
+
+void start_driver(const Conditions& conditions) {
+  const Scenario scenario(conditions);
+  const CudaDriver fresh(get_proc_address);
+  make_cuda_device(fresh, sm_90)->allocate(1);
+}
+
+TEST(CudaStart, EachFailureOfTheDriverHasItsOwnError) {
+  EXPECT_REJECTS(start_driver({.version = 11080}), "too old", "525");
+  EXPECT_REJECTS(start_driver({.missing_function = "cuLibraryLoadData"}), "cuLibraryLoadData");
+  EXPECT_REJECTS(start_driver({.init_result = 100}), "no GPU");
+  EXPECT_REJECTS(start_driver({.init_result = 3}), "cannot start", "forked");
+  EXPECT_REJECTS(make_cuda_device(driver(), 99), "cuda:99", "7 GPUs");
+}
+
+TEST(CudaStart, AMissingNvrtcIsNamed) {
+  for (const char* wrong : {"/nonexistent/libnvrtc.so.13", "/"}) {
+    const NvrtcSetting setting(wrong);
+    EXPECT_REJECTS(start_driver({}), "RANDJIT_NVRTC", "libnvrtc.so");
+  }
+  const NvrtcSetting setting("libm.so.6");
+  EXPECT_REJECTS(start_driver({}), "lacks nvrtcVersion");
+}
+
+TEST(CudaStart, DevicesAreNamedByOrdinal) {
+  for (const char* name :
+       {"cuda:", "cuda:x", "cuda:-1", "cuda:01", "cuda:1x", "cuda:99999999999"}) {
+    EXPECT_REJECTS(open_device(name), name, "cuda:N");
+  }
+  const DeviceStatus listed = list_devices().at(1);
+  EXPECT_TRUE(listed.name.starts_with("cuda"));
+  if (!listed.available) {
+    EXPECT_REJECTS(open_device("cuda"), listed.description);
+  }
+}
+
+TEST(CudaStart, TheTargetIsACubinWhereverOneWouldRun) {
+  const std::array known{75, 80, 86, 90, 120};
+  EXPECT_EQ(detail::choose_target(86, known), (CudaTarget{86, CodeFormat::cubin}));
+  EXPECT_EQ(detail::choose_target(89, known), (CudaTarget{86, CodeFormat::cubin}));
+  EXPECT_EQ(detail::choose_target(100, known), (CudaTarget{90, CodeFormat::ptx}));
+  EXPECT_EQ(detail::choose_target(130, known), (CudaTarget{120, CodeFormat::ptx}));
+  EXPECT_REJECTS(detail::choose_target(70, known), "sm_70", "sm_75", "NVRTC 12");
+}
+
+class StandIn : public test::NeedsNvrtc {
+ protected:
+  const Distribution uniform = family("uniform")();
+  const TensorSpec spec = TensorSpec::dense(DType::f32, {10002});
+};
+
+TEST_F(StandIn, AnExhaustedOrAncientGpuSaysSo) {
+  EXPECT_REJECTS(start_driver({.memory_bytes = 0}), "out of memory", "cuDevicePrimaryCtxRetain");
+  EXPECT_REJECTS(make_cuda_device(driver(), ancient), "sm_35");
+}
+
+TEST_F(StandIn, AnNvrtcNewerThanTheDriverIsRefused) {
+  if (detail::Nvrtc::find(12).version() < 13000) GTEST_SKIP() << "NVRTC 12 suits every driver";
+  EXPECT_REJECTS(start_driver({.version = 12040}), "NVRTC 13", "CUDA 12.4");
+}
+
+TEST_F(StandIn, EachGpuGetsCodeThatItCanLoad) {
+  for (const Ordinal gpu : {sm_75, sm_80, sm_90, sm_120, future}) {
+    const Counts before = counts();
+    const Client client(make_cuda_device(driver(), gpu));
+    for (const DType dtype : {DType::f16, DType::bf16}) {
+      prepare(client, uniform, TensorSpec::dense(dtype, {64}));
+    }
+    const bool known = std::ranges::count(detail::Nvrtc::find().archs(), gpus[gpu].arch) != 0;
+    EXPECT_EQ(counts().cubin_loads - before.cubin_loads, known ? 2 : 0) << gpus[gpu].arch;
+    EXPECT_EQ(counts().ptx_loads - before.ptx_loads, known ? 0 : 2) << gpus[gpu].arch;
+  }
+}
+
+TEST_F(StandIn, APreparedFillIsOneLaunchOfSixteenByteStores) {
+  const test::Stream stream(driver(), sm_90);
+  const Client client = open(sm_90).on(stream.handle());
+  const Handle out = client.empty(4 * spec.shape[0]);
+  const Plan plan = prepare(client, uniform, spec);
+  const Counts before = counts();
+  plan.run(some_key, TensorRef(out, spec.dtype, spec.shape));
+  EXPECT_EQ(counts().launches, before.launches + 1);
+  EXPECT_EQ(counts().waits, before.waits);
+  EXPECT_EQ(counts().allocations, before.allocations);
+  EXPECT_EQ(counts().ptx_loads, before.ptx_loads);
+
+  open(sm_90).sync();
+  EXPECT_EQ(counts().accesses, before.accesses) << "the work was on the legacy stream";
+  client.sync();
+  EXPECT_EQ(counts().accesses_of_16_bytes - before.accesses_of_16_bytes, 2500);
+  EXPECT_EQ(counts().accesses - before.accesses, 2502);
+}
+
+TEST_F(StandIn, AnotherGpusContextStaysCurrentAndItsStreamIsRefused) {
+  const test::Stream other(driver(), sm_80);
+  const Client client = open(sm_90);
+  driver().ctx_push_current(other.context());
+  EXPECT_EQ(test::sample_bits(client, some_key, uniform, DType::f32, {9}),
+            test::sample_bits(test::host(), some_key, uniform, DType::f32, {9}));
+  const Handle out = client.empty(4);
+  EXPECT_REJECTS(fill(client.on(other.handle()), some_key, uniform, {out, DType::f32, {1}}),
+                 "stream belongs to cuda:2", "cuda:0");
+  void* current = nullptr;
+  driver().ctx_pop_current(&current);
+  EXPECT_EQ(current, other.context());
+}
+
+TEST_F(StandIn, NothingLeaksAndMemoryMayOutliveItsDevice) {
+  const Counts before = counts();
+  Handle out;
+  {
+    const Client client(make_cuda_device(driver(), sm_90, CodeFormat::ptx));
+    EXPECT_EQ(counts().context_references, before.context_references);
+    out = client.empty(4);
+    fill(client, some_key, uniform, {out, DType::f32, {1}});
+  }
+  EXPECT_EQ(counts().context_references, before.context_references + 1);
+  out = {};
+  EXPECT_EQ(counts().context_references, before.context_references);
+  EXPECT_EQ(counts().live_allocations, before.live_allocations);
+}
+
+TEST_F(StandIn, AFaultIsReportedByEveryLaterCall) {
+  const Scenario scenario;
+  const Client client = open(sm_90);
+  const Handle out = client.empty(4);
+  const Kernel stray{"stray", [](Unit, Out<u32> to) { to.store(1, 0); }};
+  stray.launch_unchecked(client, {}, {}, TensorRef(out, DType::u32, {1}));
+  EXPECT_REJECTS(client.sync(), "cuStreamSynchronize", "700", "earlier kernel");
+  EXPECT_REJECTS(client.empty(4), "700");
+  EXPECT_REJECTS(stray.launch(client, {}, {}, TensorRef(out, DType::u32, {1})), "700");
+}
+
+TEST_F(StandIn, EnforcesTheRulesThatOtherTestsRelyOn) {
+  const Scenario scenario;
+  const test::Stream stream(driver(), sm_90);
+  const Client client = open(sm_90);
+  void* memory = nullptr;
+  EXPECT_REJECTS(driver().mem_alloc(&memory, 4), "201");
+  EXPECT_REJECTS(stream.capture([&] { EXPECT_REJECTS(driver().mem_alloc(&memory, 4), "900"); }),
+                 "901");
+  driver().ctx_pop_current(&memory);
+
+  const Kernel idle{"idle", [](Unit) {}};
+  const auto kernel = client.device().kernel("idle", [&] { return idle.trace({}, {}); });
+  for (const CubeCount count : {CubeCount{0, 1, 1}, CubeCount{1, 65536, 1}}) {
+    EXPECT_REJECTS(kernel->launch({{}, count, {}}), "cuLaunchKernel", "(1)");
+  }
+}
+
+#if __has_include(<cuda.h>)
+template <class... Ours, class... Theirs>
+bool matches(const CudaDriver::Function<Ours...>& /*ours*/, CUresult (* /*theirs*/)(Theirs...)) {
+  return ((sizeof(Ours) == sizeof(Theirs)) && ...);
+}
+#define EXPECT_MATCHES(ours, theirs) \
+  EXPECT_TRUE(matches(driver().ours, static_cast<decltype(&(theirs))>(nullptr)))
+#define EXPECT_VALUE(ours, theirs) EXPECT_EQ(static_cast<int>(detail::cu::ours), theirs)
+
+TEST(CudaHeader, AgreesWithTheBackendsDeclarations) {
+  EXPECT_MATCHES(device_get, cuDeviceGet);
+  EXPECT_MATCHES(device_get_name, cuDeviceGetName);
+  EXPECT_MATCHES(device_get_attribute, cuDeviceGetAttribute);
+  EXPECT_MATCHES(primary_ctx_retain, cuDevicePrimaryCtxRetain);
+  EXPECT_MATCHES(primary_ctx_release, cuDevicePrimaryCtxRelease);
+  EXPECT_MATCHES(ctx_get_current, cuCtxGetCurrent);
+  EXPECT_MATCHES(ctx_get_device, cuCtxGetDevice);
+  EXPECT_MATCHES(ctx_push_current, cuCtxPushCurrent);
+  EXPECT_MATCHES(ctx_pop_current, cuCtxPopCurrent);
+  EXPECT_MATCHES(mem_alloc, cuMemAlloc);
+  EXPECT_MATCHES(mem_free, cuMemFree);
+  EXPECT_MATCHES(copy_to_device, cuMemcpyHtoDAsync);
+  EXPECT_MATCHES(copy_to_host, cuMemcpyDtoHAsync);
+  EXPECT_MATCHES(stream_synchronize, cuStreamSynchronize);
+  EXPECT_MATCHES(stream_get_ctx, cuStreamGetCtx);
+  EXPECT_MATCHES(stream_is_capturing, cuStreamIsCapturing);
+  EXPECT_MATCHES(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  EXPECT_MATCHES(library_load_data, cuLibraryLoadData);
+  EXPECT_MATCHES(library_get_kernel, cuLibraryGetKernel);
+  EXPECT_MATCHES(kernel_get_function, cuKernelGetFunction);
+  EXPECT_MATCHES(launch_kernel, cuLaunchKernel);
+
+  EXPECT_VALUE(Result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_VALUE(Result::not_initialized, CUDA_ERROR_NOT_INITIALIZED);
+  EXPECT_VALUE(Result::no_device, CUDA_ERROR_NO_DEVICE);
+  EXPECT_VALUE(Result::illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS);
+  EXPECT_VALUE(Result::misaligned_address, CUDA_ERROR_MISALIGNED_ADDRESS);
+  EXPECT_VALUE(Result::launch_failed, CUDA_ERROR_LAUNCH_FAILED);
+  EXPECT_VALUE(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  EXPECT_VALUE(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+  EXPECT_VALUE(legacy_stream_flag, CU_GET_PROC_ADDRESS_LEGACY_STREAM);
+  EXPECT_VALUE(Attribute::max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  EXPECT_VALUE(Attribute::max_block_dim_x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X);
+  EXPECT_VALUE(Attribute::max_block_dim_y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y);
+  EXPECT_VALUE(Attribute::max_block_dim_z, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
+  EXPECT_VALUE(Attribute::max_grid_dim_x, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+  EXPECT_VALUE(Attribute::max_grid_dim_y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
+  EXPECT_VALUE(Attribute::max_grid_dim_z, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+  EXPECT_VALUE(Attribute::warp_size, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  EXPECT_VALUE(Attribute::multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  EXPECT_VALUE(Attribute::max_threads_per_multiprocessor,
+               CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  EXPECT_VALUE(Attribute::compute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  EXPECT_VALUE(Attribute::compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+#else
+TEST(CudaHeader, AgreesWithTheBackendsDeclarations) { GTEST_SKIP() << "cuda.h is not installed"; }
+#endif
+
+}  // namespace
+}  // namespace randjit

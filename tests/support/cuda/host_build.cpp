@@ -1,0 +1,108 @@
+#include "support/cuda/host_build.hpp"
+
+#include <dlfcn.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "randjit/backends/detail/caching_device.hpp"
+#include "randjit/backends/devices.hpp"
+#include "randjit/codegen/detail/cuda.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "support/paths.hpp"
+
+namespace randjit::test {
+namespace {
+
+using detail::Queue;
+
+void run_compiler(const std::string& source, const std::string& library) {
+  const std::string prelude = source_path("tests/support/cuda/host_prelude.inc");
+  const std::array<const char*, 16> command{RANDJIT_CXX_COMPILER,
+                                            "-std=c++20",
+                                            "-w",
+                                            "-shared",
+                                            "-fPIC",
+                                            "-ffp-contract=off",
+                                            "-fsanitize=undefined",
+                                            "-fsanitize-undefined-trap-on-error",
+                                            "-include",
+                                            prelude.c_str(),
+                                            source.c_str(),
+                                            "-o",
+                                            library.c_str()};
+  pid_t child = 0;
+  int status = -1;
+  if (posix_spawn(&child, command[0], nullptr, nullptr, const_cast<char**>(command.data()),
+                  environ) != 0 ||
+      waitpid(child, &status, 0) != child || status != 0) {
+    detail::fail(ErrorKind::device, "{} could not build {}", command[0], source);
+  }
+}
+
+class HostKernel final : public detail::Executable {
+ public:
+  explicit HostKernel(const detail::Program& program) {
+    const std::string stem =
+        binary_path(fmt::format("kernel-{}-{}", getpid(), detail::unique_id()));
+    const CubeDim dim = program.cube_dim;
+    std::ofstream(stem + ".cpp")
+        << detail::emit_cuda(program)
+        << fmt::format(
+               "extern \"C\" void launch(const u64* words, u32 x, u32 y, u32 z) {{\n"
+               "  run_grid({}, words, {{x, y, z}}, {{{}, {}, {}}});\n}}\n",
+               program.name, dim.x, dim.y, dim.z);
+    run_compiler(stem + ".cpp", stem + ".so");
+    void* library = dlopen((stem + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) detail::fail(ErrorKind::device, "{}", dlerror());
+    launch_ = reinterpret_cast<decltype(launch_)>(dlsym(library, "launch"));
+    std::filesystem::remove(stem + ".cpp");
+    std::filesystem::remove(stem + ".so");
+  }
+
+  void launch(const detail::Launch& launch) const override {
+    launch_(launch.arguments.data(), launch.count.x, launch.count.y, launch.count.z);
+  }
+
+ private:
+  void (*launch_)(const u64*, u32, u32, u32) = nullptr;
+};
+
+/// Has the reference device's memory and a small GPU's geometry.
+class HostBuildDevice final : public detail::CachingDevice {
+ public:
+  const DeviceProperties& properties() const override { return properties_; }
+  Handle allocate(std::size_t bytes) override { return host_.empty(bytes); }
+  void write(void* to, std::span<const std::byte> from, const Queue& queue) override {
+    host_.device().write(to, from, queue);
+  }
+  void read(const void* from, std::span<std::byte> to, const Queue& queue) override {
+    host_.device().read(from, to, queue);
+  }
+  void sync(const Queue& /*queue*/) override {}
+
+ private:
+  std::shared_ptr<const detail::Executable> compile(const detail::Program& program) override {
+    return std::make_shared<HostKernel>(program);
+  }
+
+  Client host_ = open_device("reference");
+  DeviceProperties properties_{.name = "cuda-source",
+                               .description = "CUDA source built for the host",
+                               .place = Place::host(),
+                               .plane_size = 32,
+                               .max_cube_count = {0x7FFFFFFF, 65535, 65535},
+                               .resident_units = 512};
+};
+
+}  // namespace
+
+Client open_host_build() {
+  static const auto device = std::make_shared<HostBuildDevice>();
+  return Client(device);
+}
+
+}  // namespace randjit::test
