@@ -51,6 +51,7 @@ add_test(NAME install.find_package
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
 if(RANDJIT_WITH_LLVM)
   randjit_pytest(cli)
+  randjit_pytest(streams)
 endif()
 
 randjit_test(core)
@@ -69,6 +70,7 @@ add_executable(math_exhaustive slow/math_exhaustive.cpp math/catalogue.cpp)
 target_compile_options(math_exhaustive PRIVATE -O2)
 target_link_libraries(math_exhaustive PRIVATE test_support ${MPFR_LIBRARY})
 randjit_test(distributions)
+randjit_test(streams)
 randjit_test(continuous)
 
 randjit_test(c randjit::c)

@@ -34,8 +34,14 @@ struct EmitFlags {
   Flag arch;
 };
 
+struct NextFlags {
+  RequestFlags request;
+  bool as_request = false;
+};
+
 void sample(const SampleFlags& flags);
 void emit(const EmitFlags& flags);
+void next(const NextFlags& flags);
 void list();
 void devices();
 

@@ -45,7 +45,8 @@ void emit(const EmitFlags& flags) {
   const std::string_view target = targets[detail::find_name("target", flags.target, targets)];
   Request request = load_request(flags.request);
   // A kernel serves every shape, so none need be given.
-  if (!request.shape) request.shape = request.global_shape.value_or(Dims{1024});
+  const Dims any_shape = request.foreign ? Dims{2} : Dims{1024};
+  if (!request.shape) request.shape = request.global_shape.value_or(any_shape);
   print(code_for(RequestedTensor(request), target, flags.arch));
 }
 

@@ -83,6 +83,7 @@ Request load_request(const RequestFlags& flags) {
   if (flags.shape) request.shape = parse_dims("--shape", *flags.shape);
   if (flags.dtype) request.dtype = parse_dtype(*flags.dtype);
   if (flags.seed) request.seed = parse_whole("--seed", *flags.seed);
+  if (flags.seed && request.foreign) request.foreign->seed = request.seed;
   if (flags.engine) request.engine = parse_engine(*flags.engine);
   if (flags.global_shape) request.global_shape = parse_dims("--global-shape", *flags.global_shape);
   if (flags.start) request.start = parse_dims("--start", *flags.start);

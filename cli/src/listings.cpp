@@ -6,6 +6,7 @@
 #include "randjit/core/detail/names.hpp"
 #include "randjit/distributions/engine.hpp"
 #include "randjit/distributions/registry.hpp"
+#include "randjit/distributions/streams/stream.hpp"
 
 namespace randjit::cli {
 namespace {
@@ -40,11 +41,26 @@ std::string names_in(const Range& range) {
   return detail::comma_list(names);
 }
 
+std::string describe(const StreamInfo& stream) {
+  std::string text = fmt::format("  {}: {}\n", stream.name, stream.matches);
+  if (!stream.starts_from.empty()) {
+    text += "      starts from " + detail::comma_list(stream.starts_from) + "\n";
+  }
+  text += "      options " + detail::comma_list(stream.options) + "\n";
+  for (const StreamOffer& offer : stream.distributions) {
+    text += fmt::format("      {}({}) as {}\n", offer.name, detail::comma_list(offer.params),
+                        names_in(offer.dtypes));
+  }
+  return text;
+}
+
 }  // namespace
 
 void list() {
   std::string text = "Distributions\n";
   for (const Family& family : registered_families()) text += describe(family);
+  text += "\nForeign streams\n";
+  for (const StreamInfo& stream : all_streams()) text += describe(stream);
   print(text + fmt::format("\nEngines\n  {}\n\nDtypes\n  {}\n", names_in(all_engines()),
                            names_in(all_dtypes)));
 }

@@ -65,6 +65,20 @@ void add_emit(CLI::App& app) {
   command.callback([flags] { emit(*flags); });
 }
 
+void add_next(CLI::App& app) {
+  const auto flags = std::make_shared<NextFlags>();
+  CLI::App& command =
+      *app.add_subcommand("next", "Print a foreign generator's state after a request, as JSON");
+  RequestFlags& request = flags->request;
+  command.add_option("SPEC", request.spec, "A request FILE.json, or - for standard input")
+      ->required();
+  add_flag(command, "--shape", "N,N", request.shape, "As for sample");
+  add_flag(command, "--dtype", "TYPE", request.dtype, "As for sample");
+  add_flag(command, "--seed", "N", request.seed, "As for sample");
+  command.add_flag("--request", flags->as_request, "Print the request that starts from that state");
+  command.callback([flags] { next(*flags); });
+}
+
 /// The parser's own message for a mistyped command would only say that one is required.
 void require_known_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string_view> names;
@@ -85,7 +99,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   add_sample(app);
   add_emit(app);
-  app.add_subcommand("list", "List the distributions, engines and dtypes")->callback(list);
+  add_next(app);
+  app.add_subcommand("list", "List the distributions, engines, streams and dtypes")->callback(list);
   app.add_subcommand("devices", "List the devices, and why any is unavailable")->callback(devices);
   try {
     if (argc > 1) require_known_command(app, argv[1]);

@@ -28,14 +28,37 @@ TensorRef to_tensor(const ParamArray& array, std::vector<Handle>& arrays) {
   return {arrays.back(), type, array.shape};
 }
 
-Distribution bind_params(const Request& request, std::vector<Handle>& arrays) {
+std::vector<NamedParam> named_params(const Request& request, std::vector<Handle>& arrays) {
   std::vector<NamedParam> named;
   for (const auto& [name, value] : request.params) {
     const auto* array = std::get_if<ParamArray>(&value);
     named.push_back({name, array != nullptr ? ParamValue(to_tensor(*array, arrays))
                                             : ParamValue(std::get<Scalar>(value))});
   }
-  return family(request.distribution).bind({}, named);
+  return named;
+}
+
+StreamCall foreign_call(const Request& request, std::span<const NamedParam> named) {
+  StreamCall call = *request.foreign;
+  if (request.engine != Request{}.engine) {
+    reject("engine is {}; only the native stream has a choice of engines", name_of(request.engine));
+  }
+  call.distribution = request.distribution;
+  for (const auto& [name, value] : named) {
+    const auto* tensor = std::get_if<TensorRef>(&value);
+    call.params.push_back(
+        {name, tensor != nullptr ? Setting::Data(*tensor) : std::get<Scalar>(value)});
+  }
+  return call;
+}
+
+/// `call` with each tensor parameter replaced by `change(tensor, parameter)`.
+StreamCall with_tensors(StreamCall call,
+                        FunctionRef<TensorRef(const TensorRef&, const Param&)> change) {
+  for (auto& [name, value] : call.params) {
+    if (auto* tensor = std::get_if<TensorRef>(&value)) *tensor = change(*tensor, {name});
+  }
+  return call;
 }
 
 /// `distribution` with each tensor parameter replaced by `change(tensor, parameter)`.
@@ -70,13 +93,23 @@ Window window_of(const Request& request) {
 }  // namespace
 
 RequestedTensor::RequestedTensor(const Request& request)
-    : distribution_(bind_params(request, arrays_)),
-      dtype_(request.dtype.value_or(distribution_.family().default_dtype())),
-      shape_(shape_of(request)),
+    : shape_(shape_of(request)),
       window_(window_of(request)),
       key_(Key::from_seed(request.seed)),
       engine_(request.engine) {
-  distribution_.family().validate(distribution_.params(), dtype_);
+  const std::vector<NamedParam> named = named_params(request, arrays_);
+  if (request.foreign) {
+    call_ = foreign_call(request, named);
+    dtype_ = StreamTensor(*call_, request.dtype, window_.global_shape).dtype();
+    return;
+  }
+  distribution_ = family(request.distribution).bind({}, named);
+  dtype_ = request.dtype.value_or(distribution_->family().default_dtype());
+  distribution_->family().validate(distribution_->params(), dtype_);
+}
+
+StreamState RequestedTensor::next_state() const {
+  return call_ ? StreamTensor(*call_, dtype_, window_.global_shape).next_state() : StreamState{};
 }
 
 void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
@@ -95,8 +128,12 @@ void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dim
         .broadcast_to(shape_, param.name)
         .box(start, out.shape());
   };
-  randjit::fill(client, key_, with_tensors(distribution_, part_on_device), out,
-                {.engine = engine_, .window = window});
+  if (call_) {
+    randjit::fill(client, with_tensors(*call_, part_on_device), out, window);
+  } else {
+    randjit::fill(client, key_, with_tensors(*distribution_, part_on_device), out,
+                  {.engine = engine_, .window = window});
+  }
   if (!copies.empty()) client.sync();
 }
 
@@ -104,7 +141,11 @@ detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
   const auto as_if_on_device = [&](const TensorRef& tensor, const Param& /*param*/) {
     return TensorRef(tensor.data(), tensor.spec(), device.place);
   };
-  return trace_fill(device, with_tensors(distribution_, as_if_on_device), dtype_, engine_);
+  if (call_) {
+    return StreamTensor(with_tensors(*call_, as_if_on_device), dtype_, window_.global_shape)
+        .trace(device);
+  }
+  return trace_fill(device, with_tensors(*distribution_, as_if_on_device), dtype_, engine_);
 }
 
 }  // namespace randjit

@@ -91,6 +91,61 @@ Scalar read_number(std::string_view field, const json& value) {
   reject_value(field, value, R"(a number, "inf", "-inf" or a list of them)");
 }
 
+/// Whether a foreign stream's parameter is a choice, such as "f32", and not a number.
+bool is_word(const json& value) {
+  return value.is_string() && value != "inf" && value != "-inf" && value != "nan";
+}
+
+std::vector<u64> read_words(std::string_view field, const json& value) {
+  if (!value.is_array() || value.empty()) reject_value(field, value, "a list of whole numbers");
+  std::vector<u64> words;
+  for (const json& entry : value) words.push_back(read_whole(field, entry));
+  return words;
+}
+
+Setting read_option(const std::string& name, const json& value) {
+  const std::string field = "option " + detail::quoted(name);
+  if (value.is_boolean()) return {name, value.get<bool>()};
+  if (value.is_string()) return {name, value.get<std::string>()};
+  if (value.is_array()) return {name, read_words(field, value)};
+  return {name, read_whole(field, value)};
+}
+
+/// Takes from `object` the fields that only a foreign stream has, or reads in its own way.
+std::optional<StreamCall> take_foreign(json& object) {
+  const auto take = [&](const char* name) {
+    json value = std::move(object[name]);
+    object.erase(name);
+    return value;
+  };
+  const json stream = take("stream");
+  if (stream.is_null() || stream == "native") {
+    for (const char* name : {"key", "state", "options"}) {
+      if (!take(name).is_null()) reject("the request has {}, which needs a foreign stream", name);
+    }
+    return {};
+  }
+  StreamCall call{std::string(find_stream(read_text("stream", stream)).name)};
+  if (!take("engine").is_null()) reject("the request has engine, which needs the native stream");
+  if (const json seed = take("seed"); !seed.is_null()) {
+    const bool negative = seed.is_number_integer() && !seed.is_number_unsigned();
+    call.seed = negative ? Scalar(seed.get<i64>()) : read_whole("seed", seed);
+  }
+  if (const json key = take("key"); !key.is_null()) call.key = read_words("key", key);
+  if (const json state = take("state"); !state.is_null()) call.state = read_words("state", state);
+  const json options = take("options");
+  if (!options.is_null() && !options.is_object()) reject_value("options", options, "an object");
+  for (const auto& option : options.items()) {
+    if (!option.value().is_null())
+      call.options.push_back(read_option(option.key(), option.value()));
+  }
+  for (const auto& param : object["params"].items()) {
+    if (is_word(param.value()))
+      call.params.push_back({param.key(), param.value().get<std::string>()});
+  }
+  return call;
+}
+
 void read_elements(std::string_view field, const json& value, std::size_t axis, ParamArray& array) {
   if (axis == array.shape.size()) return array.values.push_back(read_number(field, value));
   if (!value.is_array() || std::ssize(value) != array.shape[axis]) {
@@ -112,9 +167,9 @@ RequestParam read_param(const std::string& name, const json& value) {
   return {name, std::move(array)};
 }
 
-constexpr auto field_names =
-    std::to_array<std::string_view>({"distribution", "params", "dtype", "shape", "seed", "engine",
-                                     "global_shape", "start", "stream", "version"});
+constexpr auto field_names = std::to_array<std::string_view>(
+    {"distribution", "params", "dtype", "shape", "seed", "engine", "global_shape", "start",
+     "stream", "key", "state", "options", "version"});
 
 void read_field(Request& request, const std::string& name, const json& value) {
   if (name == "distribution") request.distribution = read_text(name, value);
@@ -124,10 +179,10 @@ void read_field(Request& request, const std::string& name, const json& value) {
   if (name == "engine") request.engine = parse_engine(read_text(name, value));
   if (name == "global_shape") request.global_shape = read_dims(name, value);
   if (name == "start") request.start = read_dims(name, value);
-  if (name == "stream" && value != "native") reject_value(name, value, R"("native")");
   if (name == "params") {
     if (!value.is_object()) reject_value(name, value, R"(an object such as {"std": 2})");
     for (const auto& param : value.items()) {
+      if (request.foreign && is_word(param.value())) continue;
       request.params.push_back(read_param(param.key(), param.value()));
     }
   }
@@ -158,13 +213,32 @@ json write_param(const RequestParam& param) {
   return write_elements(*array, 0, next);
 }
 
+json write_setting(const Setting& setting) {
+  if (const auto* flag = std::get_if<bool>(&setting.value)) return *flag;
+  if (const auto* number = std::get_if<Scalar>(&setting.value)) return write_number(*number);
+  if (const auto* text = std::get_if<std::string>(&setting.value)) return *text;
+  if (const auto* words = std::get_if<std::vector<u64>>(&setting.value)) return *words;
+  reject("{} is a borrowed tensor; a request must hold its values", detail::quoted(setting.name));
+}
+
+void write_foreign(const StreamCall& call, json& object) {
+  object.erase("engine");
+  object.erase("seed");
+  object["stream"] = call.stream;
+  if (call.seed) object["seed"] = write_number(*call.seed);
+  if (!call.key.empty()) object["key"] = call.key;
+  if (!call.state.empty()) object["state"] = call.state;
+  for (const Setting& option : call.options) object["options"][option.name] = write_setting(option);
+  for (const Setting& param : call.params) object["params"][param.name] = write_setting(param);
+}
+
 json write_dims(const Dims& dims) { return std::vector(dims.begin(), dims.end()); }
 
 }  // namespace
 
 Request Request::from_json(std::string_view text) {
   const detail::DefaultFloatEnv float_env;
-  const json object = parse(text);
+  json object = parse(text);
   if (!object.is_object()) reject_value("text", object, "one object, in braces");
   // First, since a later version's fields would be unknown here.
   if (const auto version = object.find("version");
@@ -172,6 +246,7 @@ Request Request::from_json(std::string_view text) {
     reject_value("version", *version, "1 in this release");
   }
   Request request;
+  request.foreign = take_foreign(object);
   for (const auto& field : object.items()) {
     if (std::ranges::count(field_names, field.key()) == 0) {
       detail::reject_unknown("request field", field.key(), field_names);
@@ -195,6 +270,7 @@ std::string Request::to_json() const {
   if (shape) object["shape"] = write_dims(*shape);
   if (global_shape) object["global_shape"] = write_dims(*global_shape);
   if (start) object["start"] = write_dims(*start);
+  if (foreign) write_foreign(*foreign, object);
   return object.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 

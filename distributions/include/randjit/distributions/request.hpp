@@ -1,6 +1,7 @@
 #pragma once
 
 #include "randjit/distributions/fill.hpp"
+#include "randjit/distributions/streams/stream.hpp"
 
 namespace randjit {
 
@@ -25,6 +26,8 @@ struct Request {
   std::optional<Dims> shape{};
   u64 seed = 0;
   Engine engine = Engine::philox4x32_10;
+  /// Another framework's stream. It has its own seed, and those parameters that are not numbers.
+  std::optional<StreamCall> foreign{};
   std::optional<Dims> global_shape{};
   /// By default the origin of `global_shape`.
   std::optional<Dims> start{};
@@ -43,6 +46,8 @@ class RequestedTensor {
 
   DType dtype() const { return dtype_; }
   const Dims& shape() const { return shape_; }
+  /// A foreign generator's state after the whole global tensor. The native stream has none.
+  StreamState next_state() const;
 
   /// Queues a fill of `out` with the box of its shape that begins at `start` in this tensor.
   void fill(const Client& client, const TensorRef& out, const Dims& start) const;
@@ -51,9 +56,11 @@ class RequestedTensor {
   detail::Program trace(const DeviceProperties& device) const;
 
  private:
-  /// The memory of the tensors in `distribution_`, on the host.
+  /// The memory of the tensor parameters, on the host.
   std::vector<Handle> arrays_;
-  Distribution distribution_;
+  /// Exactly one of these is there.
+  std::optional<Distribution> distribution_;
+  std::optional<StreamCall> call_;
   DType dtype_;
   Dims shape_;
   Window window_;
