@@ -131,7 +131,7 @@ void register_all() {
 }  // namespace randjit::bench
 
 int main(int argc, char** argv) try {
-  setenv("RANDJIT_CACHE", "off", 1);
+  setenv("RANDJIT_CACHE_BYTES", "0", 1);
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::AddCustomContext("device", randjit::open_device().properties().description);
