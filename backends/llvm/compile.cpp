@@ -8,6 +8,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -31,7 +32,19 @@ void register_code_generator(const llvm::Triple& triple) {
   }
 }
 
+/// The emitter interleaves its chains on purpose, and LLVM's schedulers would pull them apart
+/// again. These options belong to this private copy of LLVM alone.
+void keep_emitted_order() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    constexpr std::array arguments{"randjit", "-enable-misched=false", "-disable-post-ra",
+                                   "-disable-lsr", "-disable-constant-hoisting"};
+    llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data());
+  });
+}
+
 std::unique_ptr<llvm::TargetMachine> make_machine(const Processor& processor) {
+  keep_emitted_order();
   register_code_generator(llvm::Triple(processor.triple));
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;

@@ -1,5 +1,8 @@
 #include "randjit/distributions/blocks.hpp"
 
+#include <algorithm>
+
+#include "randjit/core/control.hpp"
 #include "randjit/core/detail/fail.hpp"
 
 namespace randjit {
@@ -20,6 +23,30 @@ Value with_exponent(u64 exponent_field, Value fraction) {
 }
 
 }  // namespace
+
+void detail::philox_rounds_in_loop(std::array<Value, 4>& counter, std::array<Value, 2>& key,
+                                   int rounds) {
+  for (Value& word : counter) word = word.as(DType::u32);
+  for (Value& word : key) word = word.as(DType::u32);
+  // Straight code can be lifted out of a kernel's loops, and so can half of the first two rounds.
+  const int peeled = 2 + (rounds % 2);
+  const bool invariant =
+      std::ranges::all_of(counter, is_invariant) && std::ranges::all_of(key, is_invariant);
+  if (invariant || rounds <= peeled + 2) {
+    philox_rounds(counter, key, rounds);
+    return;
+  }
+  philox_rounds(counter, key, peeled);
+  std::array state{Var(counter[0]), Var(counter[1]), Var(counter[2]),
+                   Var(counter[3]), Var(key[0]),     Var(key[1])};
+  repeat(constant(DType::u32, (rounds - peeled) / 2), [&](Value /*pair*/) {
+    counter = {state[0], state[1], state[2], state[3]};
+    key = {state[4], state[5]};
+    philox_rounds(counter, key, 2);
+    for (std::size_t n = 0; n < state.size(); ++n) state[n] = n < 4 ? counter[n] : key[n - 4];
+  });
+  counter = {state[0], state[1], state[2], state[3]};
+}
 
 Value taus_step(Value state, int component) {
   struct Shifts {

@@ -106,27 +106,6 @@ Reg from_condition(Writer& w, const Reg& condition) {
   return condition.type.lanes == 0 ? condition : w.resize(condition, 32, true);
 }
 
-Reg swizzle(Writer& w, const Reg& a) {
-  return w.shuffle(a, a, a.type.lanes,
-                   [](int n) { return (n & ~3) | ((n & 1) << 1) | ((n & 2) >> 1); });
-}
-
-Reg swizzled_mul_hi(Writer& w, const Reg& a, const Reg& b) {
-  const int lanes = a.type.lanes;
-  const Type pairs = Type::integer(64, lanes / 2);
-  const Reg a_pairs = w.convert("bitcast", a, pairs);
-  const Reg b_pairs = w.convert("bitcast", b, pairs);
-  const auto product = [&](std::string_view op, u64 operand) {
-    const Reg a_half = w.binary(op, a_pairs, constant(pairs, operand));
-    const Reg b_half = w.binary(op, b_pairs, constant(pairs, operand));
-    return w.convert("bitcast", w.binary("mul", a_half, b_half), a.type);
-  };
-  const Reg even = product("and", 0xFFFFFFFF);
-  const Reg odd = product("lshr", 32);
-  return w.shuffle(even, odd, lanes,
-                   [&](int n) { return (n & ~3) + (n % 2 * 2) + 1 + (n % 4 / 2 * lanes); });
-}
-
 Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instruction,
                     std::span<const Reg> operands) {
   const Instruction& source = program[instruction.operands[0]];

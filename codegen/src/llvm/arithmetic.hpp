@@ -12,10 +12,4 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
 Reg to_condition(Writer& w, const Reg& boolean);
 Reg from_condition(Writer& w, const Reg& condition);
 
-/// The upper halves of the products of two u32 vectors, with the middle two of every four lanes
-/// swapped. x86 multiplies even and odd lanes apart, and one shuffle can merge them only so.
-Reg swizzled_mul_hi(Writer& w, const Reg& a, const Reg& b);
-/// Swaps those lanes, or swaps them back.
-Reg swizzle(Writer& w, const Reg& a);
-
 }  // namespace randjit::detail::llvm

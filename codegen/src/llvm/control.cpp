@@ -4,6 +4,7 @@
 
 #include "arithmetic.hpp"
 #include "pass.hpp"
+#include "swizzle.hpp"
 
 namespace randjit::detail::llvm {
 
@@ -22,12 +23,14 @@ void Pass::emit_variable(Id id) {
     return;
   }
   const Id source = instruction.operands.back();
-  const std::vector<Reg> value = varying ? vectors(source) : scalars(source);
+  const bool swizzled = swizzled_[variable];
+  const std::vector<Reg> value = varying ? vectors_in_order(source, swizzled) : scalars(source);
   const bool masked = instruction.op == Op::set && spreads_.needs_mask(id);
   for (std::size_t n = 0; n < slots.size(); ++n) {
     Reg next = value[n];
     if (masked) {
-      const Reg active = to_condition(w, mask_.vectors[n]);
+      const Reg active =
+          to_condition(w, swizzled ? swizzle(w, mask_.vectors[n]) : mask_.vectors[n]);
       next = w.select(active, next, w.load(type, slots[n]));
     }
     w.store(next, slots[n]);

@@ -30,6 +30,17 @@ Reg zero_slot(Writer& w) {
   return slot;
 }
 
+/// Asking for memory well ahead lets the arithmetic hide the wait for it.
+void prefetch_ahead(Writer& w, const Reg& pointer, int bytes) {
+  constexpr int distance = 2048;
+  constexpr int cache_line = 64;
+  const Type i32 = Type::integer(32);
+  for (int ahead = distance; ahead < distance + bytes; ahead += cache_line) {
+    w.call(Type::integer(0), "llvm.prefetch.p0",
+           {w.offset(pointer, word(ahead)), constant(i32, 1), constant(i32, 3), constant(i32, 1)});
+  }
+}
+
 }  // namespace
 
 Reg Pass::address(const Instruction& access, const Reg& origin, const Reg& stride,
@@ -188,15 +199,7 @@ void Pass::store_lines(const Instruction& store, const std::vector<Vectors>& lin
       w.store(piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
     }
   }
-  // Asking for memory well ahead lets the arithmetic hide the wait for it.
-  constexpr int prefetch_distance = 2048;
-  constexpr int cache_line = 64;
-  const Type i32 = Type::integer(32);
-  for (int ahead = 0; ahead < chain_bytes * chains_; ahead += cache_line) {
-    w.call(Type::integer(0), "llvm.prefetch.p0",
-           {w.offset(target, word(prefetch_distance + ahead)), constant(i32, 1), constant(i32, 3),
-            constant(i32, 1)});
-  }
+  prefetch_ahead(w, target, chain_bytes * chains_);
   w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely,
          [&] { move_lines(store, stack); });
 }

@@ -1,6 +1,7 @@
-#include <cstdlib>
+
 
 #include "pass.hpp"
+#include "swizzle.hpp"
 
 namespace randjit::detail {
 namespace llvm {
@@ -18,6 +19,7 @@ int vector_work(const Module& module, const Region& region) {
     if (is_arithmetic(instruction.op) && module.lanes[id].varying) {
       work += size_of(instruction.type) == 8 ? 2 : 1;
     }
+    if (instruction.op == Op::store) work += 3 * instruction.width;
     if (instruction.op == Op::later) continue;
     for (const Region& nested : std::span(instruction.regions).subspan(instruction.rare ? 1 : 0)) {
       work += vector_work(module, nested);
@@ -26,11 +28,9 @@ int vector_work(const Module& module, const Region& region) {
   return work;
 }
 
-/// More chains hide more latency, until they run out of registers and lengthen the compile.
-int chains_for(const Module& module, const Region& region) {
-  if (const char* k = std::getenv("RJ_K")) return std::atoi(k);
-  const int work = vector_work(module, region);
-  if (work <= 110) return 4;
+/// More chains hide more latency, but each one lengthens the compile.
+int chains_for(int work) {
+  if (work <= 170) return 4;
   return work <= 1200 ? 2 : 1;
 }
 
@@ -78,9 +78,10 @@ std::string emit_kernel(Module& module, const std::vector<Id>& laters) {
   const Reg position = w.slot(i64);
   w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
 
-  // Four chains are too coarse for a small launch, so one more copy takes what they leave.
-  int chains = chains_for(module, module.program.body);
-  if (chains > 2) {
+  // Several chains are too coarse for a small launch, so a cheap kernel gets a second, narrow copy.
+  const int work = vector_work(module, module.program.body);
+  int chains = chains_for(work);
+  if (work <= 220) {
     Pass wide(function, chains);
     sweep(w, position, end, wide.lanes(), wide.lanes(),
           [&](const Reg& x) { wide.run_units(x, {}); });
@@ -125,8 +126,11 @@ void Function::drain(Id later) {
 }  // namespace llvm
 
 std::string emit_llvm(const Program& program, const CpuTarget& target) {
-  llvm::Module module{program, target, llvm::LaneAnalysis(program),
-                      std::vector<bool>(program.instructions.size())};
+  llvm::Module module{program, target, llvm::LaneAnalysis(program)};
+  if (target.family == CpuTarget::Family::x86_64)
+    module.swizzled = llvm::find_swizzled(program, module.lanes);
+  module.swizzled.resize(program.instructions.size());
+  module.hoisted.resize(program.instructions.size());
   for (const Id id : program.body) module.hoisted[id] = program[id].invariant;
   std::vector<Id> laters;
   program.walk(program.body, [&](Id id) {

@@ -1,6 +1,7 @@
 #include "pass.hpp"
 
 #include "arithmetic.hpp"
+#include "swizzle.hpp"
 
 namespace randjit::detail::llvm {
 
@@ -9,6 +10,7 @@ Pass::Pass(Function& function, int chains)
       w(function.w),
       program_(function.module.program),
       spreads_(function.module.lanes),
+      swizzled_(function.module.swizzled),
       width_(function.module.target.lanes),
       chains_(chains) {}
 
@@ -99,7 +101,10 @@ void Pass::emit_vectors(Id id) {
     values_[id] = lines_[instruction.operands[0]][instruction.immediate];
   } else if (instruction.op == Op::item) {
     values_[id] = item_;
-  } else if (!is_bound_check(id) && !emit_swizzled(id)) {
+  } else if (function_.module.target.family == CpuTarget::Family::x86_64 &&
+             tolerates_swizzle(instruction)) {
+    emit_swizzled(id);
+  } else if (!is_bound_check(id)) {
     values_[id] = arithmetic(instruction);
   }
 }
@@ -116,29 +121,15 @@ Vectors Pass::arithmetic(const Instruction& instruction) {
   });
 }
 
-/// Lets a chain of multiplies and xors, such as Philox, run without putting lanes back in order.
-bool Pass::emit_swizzled(Id id) {
+void Pass::emit_swizzled(Id id) {
   const Instruction& instruction = program_[id];
-  const Op op = instruction.op;
-  if (function_.module.target.family != CpuTarget::Family::x86_64 ||
-      instruction.type != DType::u32 || (op != Op::mul_hi && op != Op::mul && op != Op::bit_xor)) {
-    return false;
-  }
-  const bool swizzled = std::ranges::all_of(instruction.operands, [&](Id operand) {
-    return swizzled_.contains(operand) || spreads_[operand].uniform();
-  });
-  const auto operand = [&](std::size_t n) {
-    const Id source = instruction.operands[n];
-    return swizzled && swizzled_.contains(source) ? values_[source] : vectors(source);
-  };
-  const Vectors a = operand(0);
-  const Vectors b = operand(1);
+  const bool flips = instruction.op == Op::mul_hi;
+  const Vectors a = vectors_in_order(instruction.operands[0], swizzled_[id] != flips);
+  const Vectors b = vectors_in_order(instruction.operands[1], swizzled_[id] != flips);
   values_[id] = per_chain([&](int chain) {
-    if (op == Op::mul_hi) return swizzled_mul_hi(w, a[chain], b[chain]);
+    if (flips) return swizzled_mul_hi(w, a[chain], b[chain]);
     return emit_arithmetic(w, program_, instruction, std::array{a[chain], b[chain]});
   });
-  if (swizzled != (op == Op::mul_hi)) swizzled_.insert(id);
-  return true;
 }
 
 /// `position < limit`, which a branch can nearly always settle on scalars. Its vectors are made
@@ -163,11 +154,17 @@ Vectors Pass::ramp(const Reg& first, u64 step) {
   });
 }
 
+Vectors Pass::vectors_in_order(Id id, bool swizzled) {
+  if (swizzled && swizzled_[id]) return values_[id];
+  Vectors plain = vectors(id);
+  if (!swizzled || spreads_[id].uniform()) return plain;
+  return per_chain([&](int chain) { return swizzle(w, plain[chain]); });
+}
+
 Vectors Pass::vectors(Id id) {
   const Instruction& instruction = program_[id];
   if (is_bound_check(id)) return arithmetic(instruction);
-  if (swizzled_.contains(id))
-    return per_chain([&](int chain) { return swizzle(w, values_[id][chain]); });
+  if (swizzled_[id]) return per_chain([&](int chain) { return swizzle(w, values_[id][chain]); });
   if (spreads_[id].varying) return values_[id];
   if (spreads_[id].step != 0) return ramp(scalar(id), spreads_[id].step);
 
@@ -182,6 +179,11 @@ Vectors Pass::vectors(Id id) {
   } else if (function_.module.hoisted[id]) {
     if (!function_.splats.contains(id)) w.in_entry([&] { function_.splats.emplace(id, splat()); });
     same = function_.splats[id];
+  } else if (instruction.type == DType::u32) {
+    // A broadcast from memory needs no vector unit, and one from a register needs two.
+    const Reg slot = w.slot(Type::integer(32));
+    w.line(fmt::format("store volatile {}, {}", scalar(id).typed(), slot.typed()));
+    same = w.splat(w.load(Type::integer(32), slot), width_);
   } else {
     same = splat();
   }

@@ -15,7 +15,9 @@ struct Module {
   const CpuTarget& target;
   LaneAnalysis lanes;
   /// Invariant values at the top of the program. A function computes those that it uses on entry.
-  std::vector<bool> hoisted;
+  std::vector<bool> hoisted{};
+  std::vector<bool> swizzled{};
+
   std::set<std::string> declarations{};
 };
 
@@ -77,12 +79,13 @@ class Pass {
   void emit(Id id);
   std::vector<Reg> emit_scalars(Id id);
   void emit_vectors(Id id);
-  bool emit_swizzled(Id id);
+  void emit_swizzled(Id id);
   bool is_bound_check(Id id) const;
   const std::vector<Reg>& scalars(Id id);
   /// The value in lane 0 of something that is not varying.
   const Reg& scalar(Id id) { return scalars(id)[0]; }
   Vectors vectors(Id id);
+  Vectors vectors_in_order(Id id, bool swizzled);
   Vectors arithmetic(const Instruction& instruction);
   Vectors ramp(const Reg& first, u64 step);
   Vectors per_chain(FunctionRef<Reg(int)> make) const;
@@ -118,6 +121,7 @@ class Pass {
   Writer& w;
   const Program& program_;
   const LaneAnalysis& spreads_;
+  const std::vector<bool>& swizzled_;
   int width_;
   int chains_;
 
@@ -127,8 +131,6 @@ class Pass {
   /// By instruction: its scalar or its vectors; a variable's stack slots; a uniform load's line.
   std::map<Id, std::vector<Reg>> values_;
   std::map<Id, std::vector<Vectors>> lines_;
-  /// Values whose vectors are held in the order that `swizzle` gives.
-  std::set<Id> swizzled_;
 };
 
 }  // namespace randjit::detail::llvm

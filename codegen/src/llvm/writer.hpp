@@ -98,10 +98,9 @@ class Writer {
   u32 next_ = 0;
 };
 
-/// What ends a module: the metadata that Writers refer to. Node 2 marks a non-temporal store.
+/// What ends a module: the metadata that Writers refer to.
 inline constexpr std::string_view module_metadata =
     "!0 = !{!\"branch_weights\", i32 2000, i32 1}\n"
-    "!1 = !{!\"branch_weights\", i32 1, i32 2000}\n"
-    "!2 = !{i32 1}\n";
+    "!1 = !{!\"branch_weights\", i32 1, i32 2000}\n";
 
 }  // namespace randjit::detail::llvm

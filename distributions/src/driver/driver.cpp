@@ -96,7 +96,7 @@ PreparedFill::PreparedFill(const Client& client, const FillJob& job,
 void PreparedFill::run(const Queue& queue, void* out, std::span<const u64> leading) const {
   if (!kernel_) return;
   std::array<u64, max_parameters> words;
-  std::ranges::copy(arguments_, words.begin());
+  std::memcpy(words.data(), arguments_.data(), arguments_.size() * sizeof(u64));
   for (std::size_t n = 0; n < leading.size(); ++n) words[first_operand_slot + n] = leading[n];
   words[out_slot] = std::bit_cast<u64>(out);
   for (u64 row = 0; row < rows_; row += rows_per_launch_) {

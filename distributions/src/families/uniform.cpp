@@ -4,17 +4,24 @@
 namespace randjit::families {
 namespace {
 
-Value sample(Draws d, Value low, Value high) {
+Value scaled(const Draws& d, Value unit, Value low, Value high) {
   // Where the span overflows, take half of it and twice the unit. The fma's product cannot
   // overflow.
   const Value fits = is_finite(high - low);
   const Value span = select(fits, high - low, (0.5 * high) - (0.5 * low));
-  const Value stretch = select(fits, constant(d.real(), 1), 2);
-  const Value unit = d.real() == DType::f64
-                         ? d.unit(0) * stretch
-                         : cast<f32>(cast<i32>(d.bits(0, DType::u32) >> 8)) * (stretch * 0x1p-24);
-  const Value x = fma(unit, span, low);
+  const Value x = fma(unit * select(fits, constant(d.real(), 1), 2), span, low);
   return d.below(is_half(d.dtype()) ? d.at_least(x, low) : x, high);
+}
+
+Value sample(Draws d, Value low, Value high) {
+  const Value step = (high - low) * 0x1p-24;
+  if (d.dtype() != DType::f32 || !is_invariant(step)) return scaled(d, d.unit(0), low, high);
+  // Most bounds need neither guard, and then one fma gives the same bits.
+  const Value ordinary = step >= 0x1p-125 && fma(0x1p24 - 1, step, low) < high;
+  const Value steps = cast<f32>(cast<i32>(d.bits(0, DType::u32) >> 8));
+  return assume_number(choose(
+      ordinary, [&] { return fma(steps, step, low); },
+      [&] { return scaled(d, steps * 0x1p-24, low, high); }));
 }
 
 Value holds_a_value(std::span<const Value> bounds, DType dtype) {

@@ -12,23 +12,35 @@ namespace randjit {
 
 constexpr u32 mul_hi(u32 a, u32 b) { return static_cast<u32>((u64{a} * b) >> 32); }
 
-/// Philox4x32 (Salmon et al., 2011). Ten rounds is the standard; seven is the fewest that pass
-/// tests.
+namespace detail {
+
 template <class Word>
-std::array<Word, 4> philox4x32(std::array<Word, 4> counter, std::array<Word, 2> key,
-                               int rounds = 10) {
+void philox_rounds(std::array<Word, 4>& counter, std::array<Word, 2>& key, int rounds) {
   constexpr u32 multiplier0 = 0xD2511F53;
   constexpr u32 multiplier1 = 0xCD9E8D57;
-  if constexpr (std::is_same_v<Word, Value>) {
-    for (Word& word : counter) word = word.as(DType::u32);
-    for (Word& word : key) word = word.as(DType::u32);
-  }
   for (int round = 0; round < rounds; ++round) {
     const auto [c0, c1, c2, c3] = counter;
     // The key goes into the word that is ready first.
     counter = {mul_hi(c2, multiplier1) ^ (c1 ^ key[0]), c2 * multiplier1,
                mul_hi(c0, multiplier0) ^ (c3 ^ key[1]), c0 * multiplier0};
     key = {key[0] + u32{0x9E3779B9}, key[1] + u32{0xBB67AE85}};
+  }
+}
+
+/// In a kernel, most rounds go in a loop, which compiles several times faster.
+void philox_rounds_in_loop(std::array<Value, 4>& counter, std::array<Value, 2>& key, int rounds);
+
+}  // namespace detail
+
+/// Philox4x32 (Salmon et al., 2011). Ten rounds is the standard; seven is the fewest that pass
+/// tests.
+template <class Word>
+std::array<Word, 4> philox4x32(std::array<Word, 4> counter, std::array<Word, 2> key,
+                               int rounds = 10) {
+  if constexpr (std::is_same_v<Word, Value>) {
+    detail::philox_rounds_in_loop(counter, key, rounds);
+  } else {
+    detail::philox_rounds(counter, key, rounds);
   }
   return counter;
 }
