@@ -94,7 +94,9 @@ Value expm1(Value x) {
   });
 }
 
-Value pow(Value x, Value y) { return on_floats("pow", x, y, &pow_of_floats); }
+Value pow(Value x, Value y) {
+  return on_floats("pow", x, y, [](Value a, Value b) { return pow_of_floats(a, b); });
+}
 
 Value tanh(Value x) {
   return on_float("tanh", x, [](Value a) {

@@ -160,6 +160,8 @@ Value atan(Value x) {
   return on_float("atan", x, [](Value a) { return atan2_of_floats(a, constant(a.type(), 1)); });
 }
 
-Value atan2(Value y, Value x) { return on_floats("atan2", y, x, &atan2_of_floats); }
+Value atan2(Value y, Value x) {
+  return on_floats("atan2", y, x, [](Value a, Value b) { return atan2_of_floats(a, b); });
+}
 
 }  // namespace randjit
