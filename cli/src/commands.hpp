@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 // Each command's flags, as they were typed. Only main.cpp includes the parser, which is slow to
 // compile.
@@ -19,6 +20,7 @@ struct RequestFlags {
   Flag engine;
   Flag global_shape;
   Flag start;
+  std::vector<std::string> params;
 };
 
 struct SampleFlags {

@@ -4,7 +4,9 @@
 #include "randjit/backends/detail/nvrtc.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
+#include "randjit/codegen/detail/header.hpp"
 #include "randjit/core/detail/names.hpp"
+#include "randjit/distributions/detail/element.hpp"
 
 namespace randjit::cli {
 namespace {
@@ -27,6 +29,10 @@ Program for_gpu(const RequestedTensor& tensor) {
 }
 
 std::string code_for(const RequestedTensor& tensor, std::string_view target, const Flag& arch) {
+  if (target == "header") {
+    const detail::ElementProgram element = tensor.trace_element();
+    return emit_header(element.program, element.params);
+  }
   if (target == "cuda") return emit_cuda(for_gpu(tensor));
   if (target == "ptx")
     return detail::compile_to_ptx(emit_cuda(for_gpu(tensor)), arch.value_or("sm_90"));
@@ -41,7 +47,8 @@ std::string code_for(const RequestedTensor& tensor, std::string_view target, con
 }  // namespace
 
 void emit(const EmitFlags& flags) {
-  constexpr auto targets = std::to_array<std::string_view>({"ir", "llvm", "asm", "cuda", "ptx"});
+  constexpr auto targets =
+      std::to_array<std::string_view>({"ir", "llvm", "asm", "cuda", "ptx", "header"});
   const std::string_view target = targets[detail::find_name("target", flags.target, targets)];
   Request request = load_request(flags.request);
   // A kernel serves every shape, so none need be given.

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "params.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/names.hpp"
 
@@ -87,6 +88,7 @@ Request load_request(const RequestFlags& flags) {
   if (flags.engine) request.engine = parse_engine(*flags.engine);
   if (flags.global_shape) request.global_shape = parse_dims("--global-shape", *flags.global_shape);
   if (flags.start) request.start = parse_dims("--start", *flags.start);
+  apply_params(request, flags.params);
   return request;
 }
 

@@ -27,6 +27,12 @@ void add_kernel_flags(CLI::App& command, RequestFlags& flags) {
                   "A name, an expression such as 'normal(std=0.02)', a request FILE.json, or - "
                   "for a request on standard input")
       ->required();
+  command
+      .add_option_function<std::string>(
+          "-p,--param", [&flags](const std::string& text) { flags.params.push_back(text); },
+          "A parameter or free name: a number, a list such as [1,2], or FILE.npy. May be repeated")
+      ->type_name("NAME=VALUE")
+      ->trigger_on_parse();
   add_flag(command, "--dtype", "TYPE", flags.dtype,
            "bool, u8 to u64, i8 to i64, f16, bf16, f32 or f64");
   add_flag(command, "--engine", "NAME", flags.engine, "The generator (default: philox4x32_10)");
@@ -57,7 +63,7 @@ void add_emit(CLI::App& app) {
   const auto flags = std::make_shared<EmitFlags>();
   CLI::App& command = *app.add_subcommand("emit", "Print the code of a distribution's kernel");
   add_kernel_flags(command, flags->request);
-  command.add_option("--target", flags->target, "ir, llvm, asm, cuda or ptx")
+  command.add_option("--target", flags->target, "ir, llvm, asm, cuda, ptx or header")
       ->type_name("NAME")
       ->required();
   add_flag(command, "--arch", "NAME", flags->arch,

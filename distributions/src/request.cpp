@@ -2,7 +2,7 @@
 
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/ir.hpp"
-#include "randjit/distributions/registry.hpp"
+#include "randjit/distributions/detail/element.hpp"
 
 namespace randjit {
 namespace {
@@ -31,9 +31,14 @@ TensorRef to_tensor(const ParamArray& array, std::vector<Handle>& arrays) {
 std::vector<NamedParam> named_params(const Request& request, std::vector<Handle>& arrays) {
   std::vector<NamedParam> named;
   for (const auto& [name, value] : request.params) {
-    const auto* array = std::get_if<ParamArray>(&value);
-    named.push_back({name, array != nullptr ? ParamValue(to_tensor(*array, arrays))
-                                            : ParamValue(std::get<Scalar>(value))});
+    if (const auto* array = std::get_if<ParamArray>(&value)) {
+      named.push_back({name, to_tensor(*array, arrays)});
+    } else if (const auto* tensor = std::get_if<OwnedTensor>(&value)) {
+      arrays.push_back(tensor->memory);
+      named.push_back({name, tensor->ref()});
+    } else {
+      named.push_back({name, std::get<Scalar>(value)});
+    }
   }
   return named;
 }
@@ -43,6 +48,7 @@ StreamCall foreign_call(const Request& request, std::span<const NamedParam> name
   if (request.engine != Request{}.engine) {
     reject("engine is {}; only the native stream has a choice of engines", name_of(request.engine));
   }
+  if (!request.families.empty()) reject("families are given; only the native stream has them");
   call.distribution = request.distribution;
   for (const auto& [name, value] : named) {
     const auto* tensor = std::get_if<TensorRef>(&value);
@@ -103,7 +109,7 @@ RequestedTensor::RequestedTensor(const Request& request)
     dtype_ = StreamTensor(*call_, request.dtype, window_.global_shape).dtype();
     return;
   }
-  distribution_ = family(request.distribution).bind({}, named);
+  distribution_ = parse_distribution(request.distribution, named, request.families);
   dtype_ = request.dtype.value_or(distribution_->family().default_dtype());
   distribution_->family().validate(distribution_->params(), dtype_);
 }
@@ -121,12 +127,14 @@ void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dim
   for (std::size_t axis = 0; axis < start.size(); ++axis) window.start[axis] += start[axis];
 
   std::vector<Handle> copies;
+  const auto on_device = [&](const TensorRef& tensor) {
+    if (out.place() == Place::host()) return tensor;
+    const std::size_t bytes = tensor.size() * size_of(tensor.dtype());
+    copies.push_back(client.create({static_cast<const std::byte*>(tensor.data()), bytes}));
+    return TensorRef(copies.back(), tensor.dtype(), tensor.shape(), tensor.strides());
+  };
   const auto part_on_device = [&](const TensorRef& tensor, const Param& param) {
-    copies.push_back(client.create({static_cast<const std::byte*>(tensor.data()),
-                                    static_cast<std::size_t>(tensor.size()) * sizeof(u64)}));
-    return TensorRef(copies.back(), tensor.dtype(), tensor.shape())
-        .broadcast_to(shape_, param.name)
-        .box(start, out.shape());
+    return on_device(tensor).broadcast_to(shape_, param.name).box(start, out.shape());
   };
   if (call_) {
     randjit::fill(client, with_tensors(*call_, part_on_device), out, window);
@@ -146,6 +154,11 @@ detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
         .trace(device);
   }
   return trace_fill(device, with_tensors(*distribution_, as_if_on_device), dtype_, engine_);
+}
+
+detail::ElementProgram RequestedTensor::trace_element() const {
+  if (call_) reject("the request is for another library's stream; only native can be exported");
+  return detail::trace_element(*distribution_, dtype_, engine_);
 }
 
 }  // namespace randjit

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -84,6 +85,7 @@ Scalar read_number(std::string_view field, const json& value) {
   if (value.is_number_unsigned() && value.get<u64>() > max_bits(DType::i64))
     return value.get<u64>();
   if (value.is_number()) return value.get<i64>();
+  if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
   // JSON has no way to write these as numbers.
   if (value == "inf") return HUGE_VAL;
   if (value == "-inf") return -HUGE_VAL;
@@ -167,9 +169,36 @@ RequestParam read_param(const std::string& name, const json& value) {
   return {name, std::move(array)};
 }
 
+std::vector<std::string> read_texts(const std::string& field, const json& value) {
+  if (!value.is_array()) reject_value(field, value, "a list of strings");
+  std::vector<std::string> texts;
+  for (const json& entry : value) {
+    texts.push_back(read_text(fmt::format("{}[{}]", field, texts.size()), entry));
+  }
+  return texts;
+}
+
+Definition read_family(const std::string& name, const json& value) {
+  constexpr auto keys = std::to_array<std::string_view>({"params", "constraints", "expression"});
+  const std::string path = "families." + detail::quoted(name);
+  if (!value.is_object()) reject_value(path, value, R"(an object with an "expression")");
+  Definition family{.name = name, .expression = {}};
+  for (const auto& field : value.items()) {
+    const std::string& key = field.key();
+    if (std::ranges::count(keys, key) == 0) detail::reject_unknown(path + " field", key, keys);
+    if (field.value().is_null()) continue;
+    const std::string place = fmt::format("{}.{}", path, key);
+    if (key == "params") family.params = read_texts(place, field.value());
+    if (key == "constraints") family.constraints = read_texts(place, field.value());
+    if (key == "expression") family.expression = read_text(place, field.value());
+  }
+  if (family.expression.empty()) reject("the request's {} has no expression; give one", path);
+  return family;
+}
+
 constexpr auto field_names = std::to_array<std::string_view>(
     {"distribution", "params", "dtype", "shape", "seed", "engine", "global_shape", "start",
-     "stream", "key", "state", "options", "version"});
+     "stream", "key", "state", "options", "version", "families", "$schema"});
 
 void read_field(Request& request, const std::string& name, const json& value) {
   if (name == "distribution") request.distribution = read_text(name, value);
@@ -179,6 +208,13 @@ void read_field(Request& request, const std::string& name, const json& value) {
   if (name == "engine") request.engine = parse_engine(read_text(name, value));
   if (name == "global_shape") request.global_shape = read_dims(name, value);
   if (name == "start") request.start = read_dims(name, value);
+  if (name == "$schema") read_text(name, value);
+  if (name == "families") {
+    if (!value.is_object()) reject_value(name, value, "an object with a field for each family");
+    for (const auto& family : value.items()) {
+      request.families.push_back(read_family(family.key(), family.value()));
+    }
+  }
   if (name == "params") {
     if (!value.is_object()) reject_value(name, value, R"(an object such as {"std": 2})");
     for (const auto& param : value.items()) {
@@ -202,7 +238,24 @@ json write_elements(const ParamArray& array, std::size_t axis, std::size_t& next
   return list;
 }
 
+json write_elements(const TensorSpec& spec, std::size_t axis, const char* first) {
+  if (axis == spec.shape.size()) {
+    u64 bits = 0;
+    std::memcpy(&bits, first, size_of(spec.dtype));
+    return write_number(Scalar::from_bits(spec.dtype, bits));
+  }
+  json list = json::array();
+  for (i64 n = 0; n < spec.shape[axis]; ++n) {
+    const i64 offset = n * spec.strides[axis] * size_of(spec.dtype);
+    list.push_back(write_elements(spec, axis + 1, first + offset));
+  }
+  return list;
+}
+
 json write_param(const RequestParam& param) {
+  if (const auto* tensor = std::get_if<OwnedTensor>(&param.value)) {
+    return write_elements(tensor->spec, 0, static_cast<const char*>(tensor->ref().data()));
+  }
   const auto* array = std::get_if<ParamArray>(&param.value);
   if (array == nullptr) return write_number(std::get<Scalar>(param.value));
   if (element_count(array->shape) != std::ssize(array->values)) {
@@ -236,6 +289,11 @@ json write_dims(const Dims& dims) { return std::vector(dims.begin(), dims.end())
 
 }  // namespace
 
+RequestParam RequestParam::from_json(const std::string& name, std::string_view text) {
+  const detail::DefaultFloatEnv float_env;
+  return read_param(name, parse(text));
+}
+
 Request Request::from_json(std::string_view text) {
   const detail::DefaultFloatEnv float_env;
   json object = parse(text);
@@ -266,6 +324,11 @@ std::string Request::to_json() const {
               {"seed", seed},
               {"engine", name_of(engine)}};
   for (const RequestParam& param : params) object["params"][param.name] = write_param(param);
+  for (const Definition& family : families) {
+    object["families"][family.name] = {{"params", family.params},
+                                       {"constraints", family.constraints},
+                                       {"expression", family.expression}};
+  }
   if (dtype) object["dtype"] = name_of(*dtype);
   if (shape) object["shape"] = write_dims(*shape);
   if (global_shape) object["global_shape"] = write_dims(*global_shape);

@@ -21,6 +21,15 @@ class Emitter {
     return out_.text();
   }
 
+  std::string function(std::string_view head) {
+    on_device_only_ = false;
+    out_.line("{}({}) {{", head, parameter_list());
+    for (std::size_t n = 0; n < program_.parameters.size(); ++n) out_.line("(void)p{};", n);
+    write(program_.body);
+    out_.line("}}");
+    return out_.text();
+  }
+
  private:
   std::string parameter_list() const {
     std::string list;
@@ -121,7 +130,7 @@ class Emitter {
   // A trace unrolls what should be unrolled. More would cost compile time and registers.
   void write_loop(Id id, const Instruction& loop) {
     if (loops_open_++ == 0) write_invariants(id);
-    out_.line("#pragma unroll 1");
+    if (on_device_only_) out_.line("#pragma unroll 1");
     out_.line("for (;;) {{");
     write(loop.regions[0]);
     out_.line("if (!{}) break;", text(loop.operands[0]));
@@ -144,13 +153,21 @@ class Emitter {
   int loops_open_ = 0;
   /// Accesses whose set-up stands ahead of a loop.
   std::set<Id> set_up_;
+  bool on_device_only_ = true;
 };
 
 }  // namespace
+
+std::string emit_function(const Program& program, std::string_view head) {
+  return Emitter(program).function(head);
+}
+
 }  // namespace cuda
 
 std::string emit_cuda(const Program& program) {
-  return std::string(cuda::prelude()) + cuda::Emitter(program).kernel();
+  return fmt::format("{}{}{}{}", cuda::integer_types(), cuda::wide_accesses(),
+                     cuda::half_conversions("__device__ __forceinline__"),
+                     cuda::Emitter(program).kernel());
 }
 
 }  // namespace randjit::detail

@@ -2,10 +2,7 @@
 
 namespace randjit::detail::cuda {
 
-// Wide accesses are written in PTX because the optimiser may split a vector store in order to
-// share its parts with the scalar path beside it. `keep` hides where a value came from, or the
-// optimiser would compute it again in each pass of a loop to save a register.
-std::string_view prelude() {
+std::string_view integer_types() {
   return R"(typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
@@ -15,7 +12,14 @@ typedef short i16;
 typedef int i32;
 typedef long long i64;
 
-#ifdef __CUDA_ARCH__
+)";
+}
+
+// Wide accesses are written in PTX because the optimiser may split a vector store in order to
+// share its parts with the scalar path beside it. `keep` hides where a value came from, or the
+// optimiser would compute it again in each pass of a loop to save a register.
+std::string_view wide_accesses() {
+  return R"(#ifdef __CUDA_ARCH__
 __device__ __forceinline__ u32 keep(u32 x) { asm volatile("" : "+r"(x)); return x; }
 __device__ __forceinline__ u64 keep(u64 x) { asm volatile("" : "+l"(x)); return x; }
 __device__ __forceinline__ void store_words(u64 to, u32 a) {
@@ -43,12 +47,19 @@ __device__ __forceinline__ u32 set_if(bool condition, u32 word, u32 bits) {
       : "+r"(word) : "r"(u32(condition)), "r"(bits));
   return word;
 }
-__device__ __forceinline__ float from_f16(u16 bits) {
+#endif
+
+)";
+}
+
+std::string half_conversions(std::string_view qualifiers) {
+  std::string text = R"(#ifdef __CUDA_ARCH__
+@ float from_f16(u16 bits) {
   float x;
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
   return x;
 }
-__device__ __forceinline__ u32 to_f16_pair(float low, float high) {
+@ u32 to_f16_pair(float low, float high) {
   u32 bits;
 #if __CUDA_ARCH__ >= 800
   asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
@@ -62,8 +73,8 @@ __device__ __forceinline__ u32 to_f16_pair(float low, float high) {
 }
 #endif
 
-__device__ __forceinline__ float from_bf16(u16 bits) { return __uint_as_float(u32(bits) << 16); }
-__device__ __forceinline__ u32 to_bf16_pair(float low, float high) {
+@ float from_bf16(u16 bits) { return __uint_as_float(u32(bits) << 16); }
+@ u32 to_bf16_pair(float low, float high) {
 #if __CUDA_ARCH__ >= 800
   u32 bits;
   asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(low), "f"(high));
@@ -76,6 +87,10 @@ __device__ __forceinline__ u32 to_bf16_pair(float low, float high) {
 }
 
 )";
+  for (std::size_t at = 0; (at = text.find('@', at)) != std::string::npos;) {
+    text.replace(at, 1, qualifiers);
+  }
+  return text;
 }
 
 }  // namespace randjit::detail::cuda

@@ -42,7 +42,13 @@ std::string operand(const Program& program, Id id);
 /// The expression for an instruction that `is_arithmetic`.
 std::string arithmetic(const Program& program, const Instruction& instruction);
 
-/// The types and functions that every kernel may use.
-std::string_view prelude();
+// The types and functions that every kernel may use.
+std::string_view integer_types();
+std::string_view wide_accesses();
+/// Each function is declared with `qualifiers`. Those for f16 exist only in device code.
+std::string half_conversions(std::string_view qualifiers);
+
+/// A program for one unit as a function that host compilers take too. `head` ends with its name.
+std::string emit_function(const Program& program, std::string_view head);
 
 }  // namespace randjit::detail::cuda

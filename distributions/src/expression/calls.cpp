@@ -155,6 +155,12 @@ Id Resolver::draw(const Family& family, std::vector<Id> inputs, const Location& 
 }
 
 Id Resolver::built_in_call(const Family& family, const Syntax& call) {
+  if (family.spec().event) {
+    call.where.reject(
+        "{} takes or gives arrays, so it must stand alone, with numbers, lists or names as "
+        "arguments",
+        family.name());
+  }
   const std::vector<Param>& params = family.spec().params;
   Names names;
   for (const Param& param : params) names.emplace_back(param.name);
@@ -162,9 +168,10 @@ Id Resolver::built_in_call(const Family& family, const Syntax& call) {
       match(call, names, [&](std::size_t n) { return params[n].default_value.has_value(); });
   std::vector<Id> inputs;
   for (std::size_t n = 0; n < params.size(); ++n) {
-    inputs.push_back(arguments[n] != nullptr
-                         ? graph_.passed(value(*arguments[n]), params[n].type)
-                         : graph_.constant(*params[n].default_value, call.where));
+    inputs.push_back(
+        arguments[n] != nullptr
+            ? graph_.passed(value(*arguments[n]), is_integer(params[n].type_for(DType::i64)))
+            : graph_.constant(*params[n].default_value, call.where));
   }
   return draw(family, std::move(inputs), call.where);
 }
@@ -180,8 +187,7 @@ Id Resolver::named_call(const NamedFamily& family, const Syntax& call) {
   for (std::size_t n = 0; n < arguments.size(); ++n) {
     params.push_back(graph_.passed(arguments[n] != nullptr
                                        ? value(*arguments[n])
-                                       : graph_.constant(*family.defaults[n], call.where),
-                                   {}));
+                                       : graph_.constant(*family.defaults[n], call.where)));
     inner.emplace(family.params[n], params.back());
   }
   Scope outer = std::move(scope_);
@@ -249,7 +255,7 @@ Id Resolver::mixture(const Syntax& call) {
         "mixture has {} weights and {} components; it needs as many of each, from 1 to {}",
         weights.size(), components.size(), max_params);
   }
-  for (Id& weight : weights) weight = graph_.passed(weight, {});
+  for (Id& weight : weights) weight = graph_.passed(weight);
   const Id chosen = draw(component_choice(components.size()), std::move(weights), call.where);
   Id result = components.back();
   // The last is tested too when it stands alone, so that its weight is still checked.

@@ -19,13 +19,25 @@ namespace {
 using Kind = Syntax::Kind;
 using Op = Node::Op;
 
+/// A list that was written out as an argument.
+struct Array {
+  std::vector<f64> numbers;
+  Dims shape;
+};
+
+/// An argument of the family: the caller's parameter, a literal, or an array.
+struct Argument {
+  Slot slot;
+  std::shared_ptr<const Array> array{};
+};
+
 /// A text, ready for the values of its parameters.
 struct Parsed {
   Family family;
   Location where;
-  std::vector<Slot> in_order{};
+  std::vector<Argument> in_order{};
   /// Under `Slot::name`. Only a lone call has these.
-  std::vector<Slot> named{};
+  std::vector<Argument> named{};
   /// It holds only while these parameters are the same.
   ParamLists lists{};
 };
@@ -49,23 +61,53 @@ auto with_caches(Use use) {
   return use(*caches);
 }
 
-/// A built-in family whose arguments are all numbers or names. It takes the other parameters too.
+void flatten(const GraphBuilder& graph, Id id, std::size_t axis, Array& array) {
+  const Node& node = graph[id];
+  if (axis == array.shape.size()) {
+    if (node.op != Op::constant) node.where.reject("a list here must hold plain numbers");
+    return array.numbers.push_back(node.number.real());
+  }
+  if (node.op != Op::list || std::ssize(node.inputs) != array.shape[axis]) {
+    node.where.reject("expected a list of {}, like the first", array.shape[axis]);
+  }
+  for (const Id input : node.inputs) flatten(graph, input, axis + 1, array);
+}
+
+std::shared_ptr<const Array> array_of(const GraphBuilder& graph, Id list) {
+  const auto array = std::make_shared<Array>();
+  for (Id id = list; graph[id].op == Op::list; id = graph[id].inputs[0]) {
+    if (graph[id].inputs.empty()) graph[id].where.reject("a list needs at least one number");
+    array->shape.push_back(std::ssize(graph[id].inputs));
+  }
+  flatten(graph, list, 0, *array);
+  return array;
+}
+
+/// A built-in family whose arguments are all numbers, lists or names. It takes the other parameters
+/// too.
 std::optional<Parsed> lone_call(const Syntax& call, std::span<const NamedParam> params,
                                 std::span<const NamedFamily> families) {
   Resolver resolver(params, families);
   const Family* family = resolver.built_in(call.text);
   if (family == nullptr) return {};
   Parsed parsed{*family, call.where};
+  std::vector<std::shared_ptr<const Array>> arrays;
   for (const Syntax& argument : call.parts) {
     const Id id = resolver.value(argument);
     const Node& node = resolver.graph()[id];
-    if (node.op != Op::constant && node.op != Op::slot) return {};
-    Slot slot = node.op == Op::slot ? resolver.graph().slot_of(id) : Slot{.literal = node.number};
-    slot.name = argument.label;
-    (argument.label.empty() ? parsed.in_order : parsed.named).push_back(std::move(slot));
+    if (node.op != Op::constant && node.op != Op::slot && node.op != Op::list) return {};
+    Argument given{node.op == Op::slot ? resolver.graph().slot_of(id)
+                                       : Slot{.literal = node.number}};
+    given.slot.name = argument.label;
+    if (node.op == Op::list) arrays.push_back(given.array = array_of(resolver.graph(), id));
+    (argument.label.empty() ? parsed.in_order : parsed.named).push_back(std::move(given));
   }
   for (std::size_t n = 0; n < params.size(); ++n) {
-    if (!resolver.is_used(n)) parsed.named.push_back({.param = n, .name = params[n].name});
+    if (!resolver.is_used(n)) parsed.named.push_back({{.param = n, .name = params[n].name}});
+  }
+  // A Distribution borrows its tensors but holds its family, so that is what owns the arrays.
+  if (!arrays.empty()) {
+    parsed.family = family->checked_by([arrays](std::span<const ParamValue>, DType) {});
   }
   if (call.kind == Kind::name) parsed.where.source = nullptr;
   return parsed;
@@ -126,7 +168,9 @@ Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
       shared_family(graph).checked_by([graph](std::span<const ParamValue> slots, DType dtype) {
         check_scalars(*graph, slots, dtype);
       });
-  return {family, {}, graph->slots, {}, resolver.param_lists()};
+  Parsed parsed{.family = family, .where = {}, .lists = resolver.param_lists()};
+  for (const Slot& slot : graph->slots) parsed.in_order.push_back({slot});
+  return parsed;
 }
 
 /// All that `analyse` depends on, but for lists.
@@ -148,15 +192,19 @@ std::string text_key(std::string_view spec, std::span<const NamedParam> params,
 }
 
 Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
-  const auto value_of = [&](const Slot& slot) {
+  const auto value_of = [&](const Argument& argument) {
+    const auto& [slot, array] = argument;
+    if (array) return ParamValue(TensorRef::of(array->numbers, array->shape));
     return slot.param ? params[*slot.param].value : ParamValue(slot.literal);
   };
   std::vector<ParamValue> in_order;
   in_order.reserve(parsed.family.spec().params.size());
-  for (const Slot& slot : parsed.in_order) in_order.push_back(value_of(slot));
+  for (const Argument& argument : parsed.in_order) in_order.push_back(value_of(argument));
   std::vector<NamedParam> named;
   named.reserve(parsed.named.size());
-  for (const Slot& slot : parsed.named) named.push_back({slot.name, value_of(slot)});
+  for (const Argument& argument : parsed.named) {
+    named.push_back({argument.slot.name, value_of(argument)});
+  }
   if (!parsed.where.source) return parsed.family.bind(std::move(in_order), named);
   std::optional<Distribution> bound;
   parsed.where.blame([&] { bound = parsed.family.bind(std::move(in_order), named); });

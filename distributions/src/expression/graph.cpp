@@ -83,7 +83,8 @@ void mark_stored(std::vector<Node>& nodes) {
 Id GraphBuilder::add(Node node) {
   for (const Id id : node.inputs) {
     const Node& input = graph_.nodes[id];
-    if (input.op == Op::list) input.where.reject("a list stands where one value is needed");
+    if (input.op == Op::list && node.op != Op::list)
+      input.where.reject("a list stands where one value is needed");
     node.random = node.random || input.random;
     if (node.op != Op::proposal) node.loop = std::max(node.loop, input.loop);
   }
@@ -171,17 +172,14 @@ Id GraphBuilder::cast(DType dtype, Id input, const Location& where) {
               .fractional = is_float(dtype)});
 }
 
-Id GraphBuilder::passed(Id argument, std::optional<DType> type) {
+Id GraphBuilder::passed(Id argument, bool whole) {
   const Node node = graph_.nodes[argument];
-  const bool exact = type && is_integer(*type);
-  if (node.op == Op::slot && exact) {
-    Slot copy = graph_.slots[node.index];
-    copy.type = *type;
-    return slot(std::move(copy), node.where);
-  }
-  if (node.op != Op::constant || graph_.slots.size() >= max_slots) return argument;
-  return slot({.literal = node.number, .name = "literal", .type = exact ? *type : DType::f64},
-              node.where);
+  const bool literal = node.op == Op::constant && graph_.slots.size() < max_slots;
+  if (!literal && (node.op != Op::slot || !whole)) return argument;
+  Slot passed = literal ? Slot{.literal = node.number, .name = std::string(literal_name)}
+                        : graph_.slots[node.index];
+  if (whole) passed.type = passed.literal.fits(DType::i64) ? DType::i64 : passed.literal.type();
+  return slot(std::move(passed), node.where);
 }
 
 Graph GraphBuilder::finish(Id result) {

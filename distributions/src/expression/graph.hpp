@@ -47,6 +47,9 @@ struct Node {
   bool stored = false;
 };
 
+/// How the names of literals' slots start, which no name in a text can.
+inline constexpr std::string_view literal_name = "(literal)";
+
 /// Where a launch argument comes from.
 struct Slot {
   /// The position among the caller's parameters, or none for a literal.
@@ -78,9 +81,9 @@ class GraphBuilder {
   Id choose(Id condition, Id if_true, Id if_false, const Location& where);
   Id cast(DType dtype, Id input, const Location& where);
 
-  /// `argument` for a parameter of `type`. A literal becomes a launch argument, and a number for
-  /// an integer parameter stays exact.
-  Id passed(Id argument, std::optional<DType> type);
+  /// `argument` as a distribution gets it. A literal becomes a launch argument, and a number for a
+  /// parameter that is `whole` does not pass through f64.
+  Id passed(Id argument, bool whole = false);
 
   /// What `result` depends on.
   Graph finish(Id result);

@@ -1,9 +1,14 @@
 #pragma once
 
+#include "randjit/distributions/expression.hpp"
 #include "randjit/distributions/fill.hpp"
 #include "randjit/distributions/streams/stream.hpp"
 
 namespace randjit {
+
+namespace detail {
+struct ElementProgram;
+}
 
 /// A parameter that a request gives as nested lists, in row-major order.
 struct ParamArray {
@@ -11,9 +16,21 @@ struct ParamArray {
   std::vector<Scalar> values;
 };
 
+/// A parameter in its own dtype, which takes up all of its memory on the host. JSON gives it as
+/// nested lists.
+struct OwnedTensor {
+  Handle memory;
+  TensorSpec spec;
+
+  TensorRef ref() const { return {memory, spec.dtype, spec.shape, spec.strides}; }
+};
+
 struct RequestParam {
   std::string name;
-  std::variant<Scalar, ParamArray> value;
+  std::variant<Scalar, ParamArray, OwnedTensor> value;
+
+  /// `text` is a value as `params` would hold it.
+  static RequestParam from_json(const std::string& name, std::string_view text);
 };
 
 /// All that decides a random tensor's values, as plain data that can be saved and sent.
@@ -31,6 +48,8 @@ struct Request {
   std::optional<Dims> global_shape{};
   /// By default the origin of `global_shape`.
   std::optional<Dims> start{};
+  /// What `distribution` may call besides the built-in families.
+  std::vector<Definition> families{};
 
   /// Rejects unknown and repeated fields, and values of the wrong kind.
   static Request from_json(std::string_view text);
@@ -54,6 +73,8 @@ class RequestedTensor {
 
   /// The IR that fills a dense output on a device with these properties.
   detail::Program trace(const DeviceProperties& device) const;
+  /// The IR of one element.
+  detail::ElementProgram trace_element() const;
 
  private:
   /// The memory of the tensor parameters, on the host.
