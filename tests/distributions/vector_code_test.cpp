@@ -1,0 +1,47 @@
+// The shape of the CPU's code, including for processors that this machine is not.
+
+#include "randjit/backends/detail/cpu.hpp"
+#include "randjit/distributions/fill.hpp"
+#include "randjit/distributions/registry.hpp"
+#include "support/suite.hpp"
+
+namespace randjit {
+namespace {
+
+class VectorCode : public test::DeviceTest {
+ protected:
+  detail::Program dense(const char* name, DType dtype,
+                        Engine engine = Engine::philox4x32_10) const {
+    return trace_fill(client().properties(), family(name).example(), dtype, engine);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Devices, VectorCode, testing::Values("cpu"), test::name_from);
+
+bool has(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+TEST_P(VectorCode, AContiguousOutputNeverBecomesAScatter) {
+  for (const int lanes : {4, 8, 16}) {
+    for (const Engine engine : all_engines()) {
+      for (const DType dtype : {DType::bf16, DType::f32, DType::f64}) {
+        EXPECT_FALSE(has(emit_llvm(dense("normal", dtype, engine), {.lanes = lanes}), "scatter"))
+            << name_of(engine) << " " << name_of(dtype) << " " << lanes;
+      }
+    }
+  }
+  // Retried elements do lie apart, which shows that the search above can find something.
+  EXPECT_TRUE(has(emit_llvm(dense("gamma", DType::f32), {}), "scatter"));
+}
+
+TEST_P(VectorCode, EachInstructionSetGetsItsFullWidth) {
+  const detail::Program normal = dense("normal", DType::f32);
+  for (const auto& [processor, root] : {std::pair{"x86-64-v3", "vsqrtps\t%ymm"},
+                                        {"skylake-avx512", "vsqrtps\t%zmm"},
+                                        {"neoverse-v2", "fsqrt\tv"}}) {
+    EXPECT_TRUE(has(cpu_assembly(normal, processor), root)) << processor;
+  }
+}
+
+}  // namespace
+}  // namespace randjit
