@@ -26,6 +26,16 @@ Dims position_strides(const FillJob& job) {
   return strides;
 }
 
+/// The axis that units run along. The last is best, since neighbours there share their blocks.
+std::size_t row_axis(const Dims& shape, const Dims& strides, const Grouping& grouping) {
+  const std::size_t last = shape.size() - 1;
+  // Storing across a transposed output costs more than not sharing, unless an engine must replay.
+  const std::size_t dense = std::ranges::find(strides, 1) - strides.begin();
+  if (dense < last && shape[dense] >= shortest_row && grouping.steps == 1) return dense;
+  const std::size_t longest = std::ranges::max_element(shape) - shape.begin();
+  return shape[last] < shortest_row && shape[longest] >= shortest_row ? longest : last;
+}
+
 bool is_the_output(const Operand& operand, const TensorRef& out) {
   return operand.kind == Operand::Kind::tensor && operand.word == std::bit_cast<u64>(out.data());
 }
@@ -68,13 +78,9 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
   if (job.out.size() == 0) shape = Dims::filled(shape.size(), 1);
   merge_axes(shape, tracks);
 
-  if (shape.back() < shortest_row) {
-    const std::size_t longest = std::ranges::max_element(shape) - shape.begin();
-    if (shape[longest] >= shortest_row) {
-      std::swap(shape[longest], shape.back());
-      for (Dims& strides : tracks) std::swap(strides[longest], strides.back());
-    }
-  }
+  const std::size_t along = row_axis(shape, tracks[out_track], grouping);
+  std::swap(shape[along], shape.back());
+  for (Dims& strides : tracks) std::swap(strides[along], strides.back());
 
   bool groups = tracks[position_track].back() == 1 && job.index == nullptr;
   std::size_t track = position_track;
