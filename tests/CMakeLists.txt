@@ -82,3 +82,5 @@ add_test(NAME c.exports
 if(RANDJIT_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
+randjit_test(expression ${CMAKE_DL_LIBS})
+add_subdirectory(fuzz)

@@ -31,8 +31,7 @@ u64 plane_of(const DrawScope& scope, u32 number) {
 Line side_words(DrawSource& source, const DrawScope& scope, u32 number, bool whole_block) {
   Attempt& attempt = *scope.attempt;
   const u64 block = (u64{scope.loop} << 32) + (whole_block ? most_numbers + number : number / 2);
-  const Value needed = attempt.may_be_first ? attempt.serial != 0 : Value(true);
-  Line words = attempt.blocks.get({scope.path, block, 0}, DType::u32, 4, needed, [&] {
+  Line words = attempt.blocks.get({scope.path, block, 0}, DType::u32, 4, attempt.reads_side, [&] {
     const auto quad = source.side_block(scope.path, block, attempt.serial);
     return Line(quad.begin(), quad.end());
   });

@@ -26,7 +26,9 @@ def refuse(arguments: str, stdin: bytes = b"", **options: Any) -> str:
         words(arguments), input=stdin, stderr=subprocess.PIPE, check=False, **options
     )
     message: str = result.stderr.decode()
-    assert (result.returncode, message.count("\n")) == (2, 1), message
+    # An error in an expression goes on to show the text, and a caret under it.
+    lines = 3 if message.endswith("^\n") else 1
+    assert (result.returncode, message.count("\n")) == (2, lines), message
     assert message.startswith("randjit: ")
     assert not result.stdout
     return message

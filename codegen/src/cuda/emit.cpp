@@ -129,7 +129,7 @@ class Emitter {
 
   // A trace unrolls what should be unrolled. More would cost compile time and registers.
   void write_loop(Id id, const Instruction& loop) {
-    if (loops_open_++ == 0) write_invariants(id);
+    if (loops_open_++ == 0 && on_device_only_) write_invariants(id);
     if (on_device_only_) out_.line("#pragma unroll 1");
     out_.line("for (;;) {{");
     write(loop.regions[0]);

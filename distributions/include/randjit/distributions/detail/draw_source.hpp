@@ -33,6 +33,8 @@ struct Attempt {
   bool may_be_first;
   /// The low bits of `serial` that are taken.
   int bits_used;
+  /// Made here, since `blocks` cannot see a value from a branch inside the pass.
+  Value reads_side = may_be_first ? serial != 0 : Value(true);
   Memo blocks{};
 };
 
