@@ -50,7 +50,7 @@ install_python() {
     python3 -m venv --clear "$venv" || die "Python 3 with its venv module is needed"
   fi
   [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return 0
-  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@"
   echo "$wanted" >"$stamp"
 }
 

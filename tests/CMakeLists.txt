@@ -18,6 +18,9 @@ set_source_files_properties(support/cuda/host_build.cpp PROPERTIES COMPILE_DEFIN
 file(CONFIGURE OUTPUT environment.cmake @ONLY CONTENT [[
 set(ENV{RANDJIT_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")
 set(ENV{PATH} "@PROJECT_BINARY_DIR@/bin:@PROJECT_BINARY_DIR@/venv/bin:$ENV{PATH}")
+# pip compiles nothing, so the few modules that the tests import are compiled once, on first use.
+set(ENV{PYTHONPYCACHEPREFIX} "@PROJECT_BINARY_DIR@/pycache")
+unset(ENV{PYTHONDONTWRITEBYTECODE})
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
              ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)

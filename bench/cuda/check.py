@@ -21,7 +21,7 @@ Json = dict[str, Any]
 PACK = Path(__file__).resolve().parent
 UNAVAILABLE = 77
 # Seconds for each stage, eight minutes in all.
-TEST_SECONDS, SANITIZER_SECONDS, BENCHMARK_SECONDS = 260, 80, 120
+TEST_SECONDS, SANITIZER_SECONDS, BENCHMARK_SECONDS, FRAMEWORK_SECONDS = 230, 70, 110, 50
 # The tests that cover edges, strides and windows, which is where a kernel would stray.
 SANITIZED = {"core_test": "*Launch.*", "distributions_test": "*Invariance.AnyBox*"}
 # A case, its rival, and the least ratio of our speed to the rival's.
@@ -159,6 +159,10 @@ def check(device: str, scratch: Path) -> Json:
         stages["tests"] = run_tests(Stage(TEST_SECONDS, environment), device, scratch)
         stages["sanitizer"] = run_sanitizer(Stage(SANITIZER_SECONDS, environment), device)
         stages["benchmarks"] = run_benchmarks(Stage(BENCHMARK_SECONDS, environment), device)
+        frameworks = Stage(FRAMEWORK_SECONDS, environment)
+        for name in ("torch", "jax"):
+            script = PACK / "frameworks.py"
+            stages[name], _ = frameworks.run(sys.executable, script, name, "--device", device)
     return stages
 
 

@@ -8,10 +8,13 @@ endfunction()
 
 python_says(nanobind_ROOT "print(__import__('nanobind').cmake_dir())")
 find_package(nanobind CONFIG REQUIRED)
+python_says(jaxlib "print(__import__('importlib.util').util.find_spec('jaxlib').origin)")
+cmake_path(REPLACE_FILENAME jaxlib include OUTPUT_VARIABLE xla_headers)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(randjit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(randjit_python PRIVATE randjit_bindings_common)
+target_include_directories(randjit_python SYSTEM PRIVATE ${xla_headers})
 target_compile_definitions(randjit_python PRIVATE RANDJIT_VERSION="${PROJECT_VERSION}")
 
 # The build folder holds an importable package: PYTHONPATH=build/python.

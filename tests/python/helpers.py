@@ -1,6 +1,7 @@
 """What the Python tests share."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,25 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
+
+_RAMP = np.linspace(0.5, 4, 96, dtype=np.float32).reshape(8, 12)
+
+# Calls for an output of shape (8, 12), with an array of each kind that a shard must cut or keep.
+ARRAY_CALLS: list[tuple[str, dict[str, Any]]] = [
+    ("normal", {"std": 0.02}),
+    ("normal", {"mean": _RAMP[0], "std": _RAMP[:, :1]}),
+    ("uniform", {"index": np.arange(96, dtype=np.int32).reshape(8, 12) ** 2}),
+    ("x * bernoulli(1 - p) / (1 - p)", {"x": _RAMP, "p": 0.1}),
+    ("poisson", {"rate": _RAMP**3, "dtype": "i32"}),
+    ("categorical", {"weights": _RAMP.reshape(8, 1, 12), "dtype": "i32"}),
+    ("dirichlet", {"alpha": _RAMP}),
+    ("multivariate_normal", {"mean": _RAMP[0], "cov": np.eye(12, dtype=np.float32) + 1}),
+    ("permutation", {"dtype": "i32"}),
+]
+
+
+def without_dtype(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name != "dtype"}
 
 
 def assert_same(actual: Any, expected: Any) -> None:
@@ -24,6 +44,11 @@ def run_python(code: str) -> str:
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def run_gpu_check_on_the_cpu(framework: str) -> None:
+    script = runpy.run_path(str(ROOT / "bench" / "cuda" / "frameworks.py"))
+    assert script[f"check_{framework}"](on_gpu=False)
 
 
 def run_guide(page: str) -> None:

@@ -93,9 +93,11 @@ def test_a_failed_call_leaves_the_generator() -> None:
 def test_every_distribution_is_a_function(entry: Any) -> None:
     function = getattr(rj, entry.name)
     params = {parameter.name: parameter.example for parameter in entry.parameters}
+    params = {name: value for name, value in params.items() if value is not None}
+    shape = (5, *entry.example_shape)
     assert set(params) <= set(inspect.signature(function).parameters)
-    expected = rj.sample(entry.name, KEY, (5, 3), entry.dtype, device="reference", **params)
-    assert_same(function(KEY, (5, 3), *params.values(), device="reference"), expected)
+    expected = rj.sample(entry.name, KEY, shape, entry.dtype, device="reference", **params)
+    assert_same(function(KEY, shape, *params.values(), device="reference"), expected)
 
 
 @pytest.mark.parametrize(

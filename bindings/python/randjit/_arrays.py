@@ -19,9 +19,13 @@ _ALIGN_FROM_BYTES = 1 << 18
 _KINDS = {"f": "float", "i": "int", "u": "uint"}
 
 
+def as_extents(values: Shape, argument: str) -> tuple[int, ...]:
+    entries: Any = values if np.iterable(values) else (values,)
+    return tuple(unsigned(entry, f"an entry of {argument}", 63) for entry in entries)
+
+
 def as_shape(shape: Shape, argument: str = "shape") -> tuple[int, ...]:
-    extents: Any = shape if np.iterable(shape) else (shape,)
-    result = tuple(unsigned(extent, f"an extent of {argument}", 63) for extent in extents)
+    result = as_extents(shape, argument)
     if math.prod(result) > 1 << 60:
         raise ValueError(f"{argument} is {result}; it must have at most 2^60 elements")
     return result

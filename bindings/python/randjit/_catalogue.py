@@ -13,7 +13,7 @@ from ._fill import KeyLike, sample
 
 
 class Parameter(NamedTuple):
-    """One parameter of a distribution."""
+    """One parameter of a distribution. It has no example if the example leaves it out."""
 
     name: str
     domain: str
@@ -22,13 +22,14 @@ class Parameter(NamedTuple):
 
 
 class Distribution(NamedTuple):
-    """A built-in distribution."""
+    """A built-in distribution. `example_shape` holds one draw of its parameters' examples."""
 
     name: str
     parameters: tuple[Parameter, ...]
     dtype: str
     support: str
     algorithm: str
+    example_shape: tuple[int, ...]
 
 
 class Device(NamedTuple):

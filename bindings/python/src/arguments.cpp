@@ -69,8 +69,7 @@ KeySource Arguments::key(nb::handle object) {
   return borrower_.input(object, "key");
 }
 
-void Arguments::upload(const Client& client, KeySource& key) {
-  if (auto* keys = std::get_if<TensorRef>(&key)) upload(client, *keys);
+void Arguments::upload(const Client& client) {
   if (options_.index) upload(client, *options_.index);
   for (NamedParam& param : params_) {
     if (auto* tensor = std::get_if<TensorRef>(&param.value)) upload(client, *tensor);
@@ -78,6 +77,7 @@ void Arguments::upload(const Client& client, KeySource& key) {
 }
 
 void Arguments::upload(const Client& client, TensorRef& tensor) {
+  if (client.properties().place == Place::host()) return;
   if (tensor.place() != Place::host() || tensor.size() == 0) return;
   i64 before = 0;
   i64 after = 0;

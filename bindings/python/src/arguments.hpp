@@ -19,15 +19,16 @@ class Arguments {
   KeySource key(nb::handle object);
   TensorRef output(nb::handle object) { return borrower_.output(object); }
 
-  /// Replaces the host's tensors, `key` included, with copies on the client's device.
-  void upload(const Client& client, KeySource& key);
+  /// Where the client has its own memory, replaces the host's tensors with copies there.
+  void upload(const Client& client);
+  void upload(const Client& client, TensorRef& tensor);
 
   Distribution distribution(std::string_view spec) const;
+  std::span<const NamedParam> params() const { return params_; }
   const FillOptions& options() const { return options_; }
 
  private:
   void set_option(std::string_view name, nb::handle value);
-  void upload(const Client& client, TensorRef& tensor);
 
   Borrower borrower_;
   std::optional<Client> device_;

@@ -69,6 +69,11 @@ std::optional<Scalar> to_scalar(nb::handle object) {
   return {};
 }
 
+std::optional<DType> to_dtype(nb::handle name) {
+  if (name.is_none()) return {};
+  return parse_dtype(to_text(name, "dtype"));
+}
+
 Key to_key(nb::handle words) {
   std::array<u32, 4> values{};
   const bool four = PyTuple_Check(words.ptr()) && PyTuple_GET_SIZE(words.ptr()) == 4;
@@ -79,6 +84,8 @@ Key to_key(nb::handle words) {
   }
   return Key::from_words(values);
 }
+
+nb::str to_python(DType dtype) { return nb::str(name_of(dtype).data(), name_of(dtype).size()); }
 
 nb::tuple to_python(const Key& key) {
   const auto words = key.words();

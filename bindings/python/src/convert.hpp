@@ -26,9 +26,12 @@ i64 to_integer(nb::handle object, std::string_view argument);
 Dims to_dims(nb::handle object, std::string_view argument);
 /// Empty unless the object is one of Python's or NumPy's numbers.
 std::optional<Scalar> to_scalar(nb::handle object);
+/// A dtype's name, or None.
+std::optional<DType> to_dtype(nb::handle name);
 /// A tuple of `Key::words()`.
 Key to_key(nb::handle words);
 
+nb::str to_python(DType dtype);
 nb::tuple to_python(const Key& key);
 nb::tuple to_python(const Dims& dims);
 nb::object to_python(const Scalar& number);

@@ -1,20 +1,17 @@
 #include <nanobind/ndarray.h>
 
-#include "arguments.hpp"
 #include "bind.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "result.hpp"
 #include "unlocked.hpp"
 
 namespace randjit::python {
 namespace {
 
 DType dtype_or_default(nb::handle dtype, const Distribution& distribution) {
-  if (dtype.is_none()) return distribution.family().default_dtype();
-  return parse_dtype(to_text(dtype, "dtype"));
+  return to_dtype(dtype).value_or(distribution.family().default_dtype());
 }
-
-nb::str to_python(DType dtype) { return nb::str(name_of(dtype).data(), name_of(dtype).size()); }
 
 void fill_in_place(nb::handle out, nb::handle spec, nb::handle key, const nb::dict& keywords) {
   Arguments arguments(keywords);
@@ -22,42 +19,38 @@ void fill_in_place(nb::handle out, nb::handle spec, nb::handle key, const nb::di
   const KeySource source = arguments.key(key);
   const Distribution distribution = arguments.distribution(to_text(spec, "spec"));
   const Client client = arguments.client(tensor.place());
-  run_unlocked([&] {
-    fill(client, source, distribution, tensor, arguments.options());
-    if (!arguments.has_stream()) client.sync();
+  fill_given(arguments, client, tensor, [&](const TensorRef& target) {
+    fill(client, source, distribution, target, arguments.options());
   });
 }
 
-/// `allocate(shape, dtype)` makes the dense host array that is returned.
 nb::object sample(nb::handle spec, nb::handle key, nb::handle shape, nb::handle dtype,
                   const nb::dict& keywords, nb::handle allocate) {
   Arguments arguments(keywords);
   KeySource source = arguments.key(key);
   const Client client = arguments.client(Place::host());
-  const bool on_host = client.properties().place == Place::host();
-  if (!on_host) arguments.upload(client, source);
+  arguments.upload(client);
+  if (auto* keys = std::get_if<TensorRef>(&source)) arguments.upload(client, *keys);
   const Distribution distribution = arguments.distribution(to_text(spec, "spec"));
-  const DType type = dtype_or_default(dtype, distribution);
-  const Dims extents = to_dims(shape, "shape");
-  const auto bytes = static_cast<std::size_t>(element_count(extents)) * size_of(type);
-  nb::object array = allocate(python::to_python(extents), to_python(type), bytes);
-  const TensorRef out = arguments.output(array);
-  run_unlocked([&] {
-    if (on_host) return fill(client, source, distribution, out, arguments.options());
-    const Handle memory = client.empty(bytes);
-    fill(client, source, distribution, {memory, type, extents}, arguments.options());
-    client.read_into(memory, {static_cast<std::byte*>(out.data()), bytes});
-  });
-  return array;
+  return fill_new(
+      arguments, client, allocate, dtype_or_default(dtype, distribution), to_dims(shape, "shape"),
+      [&](const TensorRef& out) { fill(client, source, distribution, out, arguments.options()); });
 }
 
-/// Rejects bad names and scalars without touching a tensor, and gives the result's dtype.
-nb::str check(nb::handle spec, nb::handle dtype, const nb::dict& keywords) {
+/// Rejects bad names and scalars. Gives the result's dtype, and for each vector or matrix parameter
+/// how many axes are its own and how many of the output's it lacks.
+nb::tuple check(nb::handle spec, nb::handle dtype, const nb::dict& keywords) {
   const Arguments arguments(keywords);
   const Distribution distribution = arguments.distribution(to_text(spec, "spec"));
+  const Family& family = distribution.family();
   const DType type = dtype_or_default(dtype, distribution);
-  distribution.family().validate(distribution.params(), type);
-  return to_python(type);
+  family.validate(distribution.params(), type);
+  nb::dict axes;
+  for (const Param& param : family.spec().params) {
+    if (param.rank() == 0) continue;
+    axes[param.name.c_str()] = nb::make_tuple(param.rank(), family.spans_last_axis() ? 1 : 0);
+  }
+  return nb::make_tuple(to_python(type), axes);
 }
 
 /// Aligned, and in huge pages when large.
@@ -88,10 +81,8 @@ class OwningPlan {
                      out_.shape.to_string());
     }
     const Key value = to_key(key);
-    run_unlocked([&] {
-      plan_->run(value, tensor);
-      if (!arguments_.has_stream()) client_.sync();
-    });
+    fill_given(arguments_, client_, tensor,
+               [&](const TensorRef& target) { plan_->run(value, target); });
   }
 
   const TensorSpec& out() const { return out_; }
@@ -115,7 +106,7 @@ void bind_fill(nb::module_& module) {
   nb::class_<OwningPlan>(module, "Plan")
       .def(nb::init<nb::handle, nb::handle, nb::handle, const nb::dict&>(), any, any, any, any)
       .def("fill", &OwningPlan::fill, any, any)
-      .def("shape", [](const OwningPlan& plan) { return python::to_python(plan.out().shape); })
+      .def("shape", [](const OwningPlan& plan) { return to_python(plan.out().shape); })
       .def("dtype", [](const OwningPlan& plan) { return to_python(plan.out().dtype); });
 }
 

@@ -42,4 +42,6 @@ NB_MODULE(_core, module) {
   bind_keys(module);
   bind_fill(module);
   bind_catalogue(module);
+  bind_streams(module);
+  bind_xla(module);
 }

@@ -1,0 +1,59 @@
+"""The generators' block functions, on each element of broadcast arrays."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from ._jax_call import BlockwiseCall, run
+from ._keys import unsigned
+
+
+@dataclasses.dataclass(frozen=True)
+class _Elementwise(BlockwiseCall):
+    target: str
+    results: int
+
+    def block(self, shape: tuple[int, ...], shard: Array | None, *operands: Array) -> list[Array]:
+        types = [jax.ShapeDtypeStruct(shape, np.uint32)] * self.results
+        return list(jax.ffi.ffi_call(self.target, types)(*operands))
+
+
+def _as_words(name: str, value: Any) -> Array:
+    words = jnp.asarray(np.uint32(unsigned(value, name, 32)) if isinstance(value, int) else value)
+    if words.dtype != np.uint32:
+        raise ValueError(f"{name} has dtype {words.dtype}; it must be uint32")
+    return words
+
+
+def _elementwise(target: str, results: int, partitioned: bool, **inputs: ArrayLike) -> list[Array]:
+    arrays = [_as_words(name, value) for name, value in inputs.items()]
+    shape = np.broadcast_shapes(*(array.shape for array in arrays))
+    call = _Elementwise(
+        shape, (len(shape),) * len(arrays), target, results, partitioned=partitioned
+    )
+    outputs: list[Array] = run(
+        call, None, *(jax.lax.broadcast_to_rank(array, len(shape)) for array in arrays)
+    )
+    return outputs
+
+
+def threefry2x32(k0: ArrayLike, k1: ArrayLike, x0: ArrayLike, x1: ArrayLike) -> tuple[Array, Array]:
+    """JAX's `threefry2x32_p`: two words of key and two of counter give two words, all uint32."""
+    y0, y1 = _elementwise("randjit_threefry2x32", 2, True, k0=k0, k1=k1, x0=x0, x1=x1)
+    return y0, y1
+
+
+def philox4x32(
+    key: Array, x0: ArrayLike, x1: ArrayLike, x2: ArrayLike, x3: ArrayLike
+) -> list[Array]:
+    """Philox4x32-10 under the first two words of `key`, for key implementations."""
+    return _elementwise(
+        "randjit_philox4x32", 4, False, k0=key[0], k1=key[1], x0=x0, x1=x1, x2=x2, x3=x3
+    )

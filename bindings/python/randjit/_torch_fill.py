@@ -1,0 +1,146 @@
+"""The operators as users call them: with keys, keyword parameters and DTensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.distributed.tensor import DTensor
+
+from . import _torch_ops as ops
+from ._arrays import as_extents
+from ._keys import Generator, Key, key_for_call
+from ._torch_shards import local_boxes
+from ._windows import align, outer_window
+
+_Tensor = TypeVar("_Tensor", bound=Tensor)
+TorchKey = Key | Generator | Tensor
+_KeyOperands = tuple[tuple[int, ...], Tensor | None]
+
+
+def _with_key(key: TorchKey, call: Callable[[_KeyOperands], Any]) -> Any:
+    if isinstance(key, Key):
+        return call((key._words, None))
+    if isinstance(key, Tensor):
+        return call(((0, 0, 0, 0), key))
+    with key_for_call(key) as source:
+        return _with_key(Key(source) if isinstance(source, tuple) else torch.tensor(source), call)
+
+
+def _as_operand(name: str, value: Any, device: torch.device) -> Any:
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str) or value is None:
+        raise ValueError(f"{name} is {value!r}; it must be a number or a tensor")
+    return torch.from_numpy(np.array(value)).to(device)
+
+
+def _fill_plain(
+    out: Tensor, spec: str, key: _KeyOperands, window: Any, params: dict[str, Any], *settings: Any
+) -> None:
+    numbers = {name: value for name, value in params.items() if not isinstance(value, Tensor)}
+    tensors = {name: value for name, value in params.items() if isinstance(value, Tensor)}
+    names = ",".join([*numbers, *tensors])
+    ops.fill_(out, spec, *key, *window, names, [*numbers.values()], [*tensors.values()], *settings)
+
+
+def _require_one_key(key: _KeyOperands) -> None:
+    if key[1] is not None and key[1].ndim != 1:
+        raise ValueError(f"key has shape {tuple(key[1].shape)}; a DTensor takes a single key")
+
+
+def _fill_shards(
+    out: DTensor, spec: str, key: _KeyOperands, window: Any, params: dict[str, Any], *settings: Any
+) -> None:
+    _require_one_key(key)
+    global_shape, origin = outer_window(out.shape, *window)
+    # Every rank checks the call, even one whose shard is empty.
+    _, alignments = align(spec, out.shape, str(out.dtype).removeprefix("torch."), params)
+    layout = out.shape, out.device_mesh, out.placements
+    for name, value in params.items():
+        if isinstance(value, DTensor):
+            if (value.shape, value.device_mesh, value.placements) != layout:
+                raise ValueError(f"{name} is a DTensor; it must be sharded just as the output is")
+    for local, whole in local_boxes(out):
+        parts = dict(params)
+        for name, alignment in alignments.items():
+            value = params[name]
+            is_sharded = isinstance(value, DTensor)
+            parts[name] = value.to_local()[local] if is_sharded else alignment.cut(value, whole)
+        start = [first + part.start for first, part in zip(origin, whole, strict=True)]
+        box = window if "index" in params else (global_shape, start)
+        _fill_plain(out.to_local()[local], spec, key, box, parts, *settings)
+    torch.autograd.graph.increment_version(out)
+
+
+def fill_(
+    tensor: _Tensor,
+    spec: str,
+    key: TorchKey,
+    *,
+    engine: str | None = None,
+    device: str | None = None,
+    global_shape: Any = None,
+    start: Any = None,
+    **params: Any,
+) -> _Tensor:
+    """Fills a tensor in place, on the current stream, and returns it.
+
+    A DTensor gets its own part of the whole, with no communication. Like `torch.nn.init`, this is
+    not recorded by autograd. `key` may be a tensor of `Key.words()` on the same device, which is
+    read when the kernel runs. The other arguments are those of `randjit.fill`.
+    """
+    if not isinstance(tensor, Tensor):
+        raise ValueError(f"tensor is a {type(tensor).__name__}; it must be a torch.Tensor")
+    if torch.is_grad_enabled() and tensor.requires_grad and not tensor.is_leaf:
+        raise ValueError("tensor is part of an autograd graph; fill it under torch.no_grad()")
+    operands = {
+        name: _as_operand(name, value, tensor.device)
+        for name, value in params.items()
+        if value is not None or name not in ("index", "threads")
+    }
+    window = [
+        value if value is None or isinstance(value, tuple | list) else as_extents(value, name)
+        for name, value in (("global_shape", global_shape), ("start", start))
+    ]
+    run: Any = _fill_shards if isinstance(tensor, DTensor) else _fill_plain
+    with torch.no_grad():
+        _with_key(key, lambda words: run(tensor, spec, words, window, operands, engine, device))
+    return tensor
+
+
+def _elementwise(operator: Any, x: Tensor, setting: Any, key: _KeyOperands) -> Tensor:
+    if not isinstance(x, DTensor):
+        plain: Tensor = operator(x, setting, *key, None, None)
+        return plain
+    _require_one_key(key)
+    starts = [[part.start for part in whole] for _, whole in local_boxes(x)]
+    if len(starts) > 1:
+        raise ValueError(f"x has placements {x.placements}; its local shard must be one box")
+    window = (x.shape, starts[0]) if starts else (None, None)
+    local = operator(x.to_local(), setting, *key, *window)
+    return DTensor.from_local(local, x.device_mesh, x.placements, shape=x.shape, stride=x.stride())
+
+
+def dropout(x: Tensor, p: float, key: TorchKey) -> Tensor:
+    """Zeroes each element with probability `p`, and divides the others by `1 - p`.
+
+    No mask is stored: the backward pass draws it again from the key.
+    """
+    result: Tensor = _with_key(key, lambda words: _elementwise(ops.dropout, x, p, words))
+    return result
+
+
+def stochastic_round(x: Tensor, dtype: torch.dtype, key: TorchKey) -> Tensor:
+    """Rounds f32 values up or down to bfloat16 or float16, so that their expectation is kept."""
+    result: Tensor = _with_key(
+        key, lambda words: _elementwise(ops.stochastic_round, x, dtype, words)
+    )
+    return result

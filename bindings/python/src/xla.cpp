@@ -1,0 +1,211 @@
+// The custom calls behind randjit.jax. Each runs on the CPU or on the call's CUDA stream.
+
+#include <xla/ffi/api/ffi.h>
+
+#include "bind.hpp"
+#include "common/clients.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/kernel.hpp"
+#include "randjit/distributions/blocks.hpp"
+#include "randjit/distributions/expression.hpp"
+#include "randjit/distributions/fill.hpp"
+#include "randjit/distributions/streams/jax.hpp"
+
+namespace randjit::python {
+namespace {
+
+namespace ffi = xla::ffi;
+using detail::reject;
+
+template <class T>
+T value_of(ffi::ErrorOr<T> result) {
+  if (result.has_error()) reject("{}", result.error().message());
+  return *result;
+}
+
+DType from_xla(ffi::DataType type) {
+  // In the order of all_dtypes.
+  constexpr std::array<ffi::DataType, all_dtypes.size()> types{
+      ffi::PRED, ffi::U8,  ffi::U16, ffi::U32,  ffi::U64, ffi::S8, ffi::S16,
+      ffi::S32,  ffi::S64, ffi::F16, ffi::BF16, ffi::F32, ffi::F64};
+  const auto* found = std::ranges::find(types, type);
+  if (found == types.end()) {
+    reject("an array has XLA type {}; it must hold booleans, integers, or floats of 16 to 64 bits",
+           static_cast<int>(type));
+  }
+  return all_dtypes[found - types.begin()];
+}
+
+struct Call {
+  Client client;
+  ffi::RemainingArgs operands;
+  ffi::RemainingRets results;
+  ffi::Dictionary attributes;
+
+  TensorRef operand(std::size_t n) const { return view(value_of(operands.get<ffi::AnyBuffer>(n))); }
+  TensorRef result(std::size_t n) const { return view(*value_of(results.get<ffi::AnyBuffer>(n))); }
+  std::string_view text(std::string_view name) const {
+    return value_of(attributes.get<std::string_view>(name));
+  }
+
+  /// An attribute that lists words, with a comma after each.
+  std::vector<std::string_view> list(std::string_view name) const {
+    std::vector<std::string_view> words;
+    std::string_view rest = text(name);
+    for (std::size_t end = 0; (end = rest.find(',')) != std::string_view::npos;) {
+      words.push_back(rest.substr(0, end));
+      rest.remove_prefix(end + 1);
+    }
+    return words;
+  }
+
+  Dims dims(std::string_view name) const {
+    Dims values;
+    for (const std::string_view word : list(name)) {
+      values.push_back(static_cast<i64>(parse_number(word).bits_as(DType::i64)));
+    }
+    return values;
+  }
+
+  TensorRef view(const ffi::AnyBuffer& buffer) const {
+    const Dims shape(std::span(buffer.dimensions().begin(), buffer.dimensions().size()));
+    return {buffer.untyped_data(), TensorSpec::dense(from_xla(buffer.element_type()), shape),
+            client.properties().place};
+  }
+};
+
+/// Moves a window by a small array of i32 or i64. On a GPU, reading it waits for the stream.
+void shift(const Client& client, const TensorRef& counts, const Dims& units, Dims& start) {
+  const auto memory =
+      Handle::borrow(counts.data(), counts.size() * size_of(counts.dtype()), counts.place());
+  const auto add = [&](const auto& values) {
+    if (values.size() != start.size()) {
+      reject("start has {} entries; it must have {}", values.size(), start.size());
+    }
+    for (std::size_t axis = 0; axis < start.size(); ++axis) {
+      start[axis] = static_cast<i64>(start[axis] + (static_cast<u64>(values[axis]) * units[axis]));
+    }
+  };
+  if (counts.dtype() == DType::i64) return add(client.read<i64>(memory));
+  add(client.read<i32>(memory));
+}
+
+void sample(const Call& call) {
+  const TensorRef out = call.result(0);
+  FillOptions options{.engine = parse_engine(call.text("engine"))};
+  Window window{call.dims("global_shape"), call.dims("start")};
+  require_box_within(window.global_shape, window.start, out.shape());
+
+  std::vector<NamedParam> params;
+  const auto numbers = call.list("numbers");
+  for (std::size_t n = 0; n + 1 < numbers.size(); n += 2) {
+    params.push_back({std::string(numbers[n]), parse_number(numbers[n + 1])});
+  }
+  // The key comes first, and `arrays` names the other operands.
+  std::size_t next = 1;
+  for (const std::string_view name : call.list("arrays")) {
+    const TensorRef array = call.operand(next++);
+    if (name == "index") {
+      options.index = array;
+    } else if (name == "start") {
+      shift(call.client, array, Dims::filled(out.rank(), 1), window.start);
+    } else if (name == "#shard") {
+      shift(call.client, array, out.shape(), window.start);
+    } else {
+      params.push_back({std::string(name), array});
+    }
+  }
+  if (!options.index) options.window = window;
+  fill(call.client, call.operand(0), parse_distribution(call.text("spec"), params), out, options);
+}
+
+void threefry(const Call& call) {
+  threefry2x32(call.client, call.operand(0), call.operand(1), call.operand(2), call.operand(3),
+               call.result(0), call.result(1));
+}
+
+/// Philox4x32-10 of each element: two words of key and four of counter give four.
+void philox(const Call& call) {
+  using Word = In<u32>;
+  using Result = Out<u32>;
+  static const Kernel kernel{
+      "philox4x32", [](Unit unit, Word k0, Word k1, Word x0, Word x1, Word x2, Word x3, Result y0,
+                       Result y1, Result y2, Result y3) {
+        const Value i = unit.absolute_pos();
+        const auto block = philox4x32<Value>({x0.load(i), x1.load(i), x2.load(i), x3.load(i)},
+                                             {k0.load(i), k1.load(i)});
+        const std::array results{y0, y1, y2, y3};
+        for (std::size_t n = 0; n < results.size(); ++n) results[n].store(i, block[n]);
+      }};
+  const TensorRef first = call.result(0);
+  std::vector<Argument> arguments;
+  for (std::size_t n = 0; n < call.operands.size(); ++n) {
+    arguments.emplace_back(call.operand(n).broadcast_to(first.shape()));
+  }
+  for (std::size_t n = 0; n < call.results.size(); ++n) arguments.emplace_back(call.result(n));
+  const CubeDim dim{256};
+  kernel.launch_with(call.client, cube_count_elemwise(call.client, first.size(), dim), dim,
+                     arguments);
+}
+
+template <void (*run)(const Call&)>
+ffi::Error guarded(Place place, void* stream, ffi::RemainingArgs operands,
+                   ffi::RemainingRets results, ffi::Dictionary attributes) {
+  try {
+    run({bindings::client_for(place).on(stream), operands, results, attributes});
+    return ffi::Error::Success();
+  } catch (const Error& error) {
+    const bool bad_input = error.kind() == ErrorKind::invalid_argument;
+    return {bad_input ? ffi::ErrorCode::kInvalidArgument : ffi::ErrorCode::kInternal, error.what()};
+  } catch (const std::exception& error) {
+    return ffi::Error::Internal(error.what());
+  }
+}
+
+template <void (*run)(const Call&)>
+XLA_FFI_Error* on_cpu(XLA_FFI_CallFrame* frame) {
+  static const auto* handler =
+      ffi::Ffi::Bind()
+          .RemainingArgs()
+          .RemainingRets()
+          .Attrs()
+          .To([](auto... parts) { return guarded<run>(Place::host(), nullptr, parts...); })
+          .release();
+  return handler->Call(frame);
+}
+
+template <void (*run)(const Call&)>
+XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
+  static const auto* handler = ffi::Ffi::Bind()
+                                   .Ctx<ffi::DeviceOrdinal>()
+                                   .Ctx<ffi::PlatformStream<void*>>()
+                                   .RemainingArgs()
+                                   .RemainingRets()
+                                   .Attrs()
+                                   .To([](i32 ordinal, void* stream, auto... parts) {
+                                     return guarded<run>(Place::cuda(ordinal), stream, parts...);
+                                   })
+                                   .release();
+  return handler->Call(frame);
+}
+
+template <void (*run)(const Call&)>
+void add_handlers(nb::list& handlers, const char* name) {
+  handlers.append(nb::make_tuple(name, "cpu", nb::capsule(reinterpret_cast<void*>(&on_cpu<run>))));
+  handlers.append(
+      nb::make_tuple(name, "CUDA", nb::capsule(reinterpret_cast<void*>(&on_cuda<run>))));
+}
+
+}  // namespace
+
+void bind_xla(nb::module_& module) {
+  module.def("xla_handlers", [] {
+    nb::list handlers;
+    add_handlers<sample>(handlers, "randjit_sample");
+    add_handlers<threefry>(handlers, "randjit_threefry2x32");
+    add_handlers<philox>(handlers, "randjit_philox4x32");
+    return handlers;
+  });
+}
+
+}  // namespace randjit::python

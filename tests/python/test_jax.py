@@ -1,0 +1,216 @@
+"""JAX on the CPU, as four devices."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import randjit as rj
+import randjit.jax as rjx
+from helpers import ARRAY_CALLS, assert_same, run_gpu_check_on_the_cpu, run_guide
+from jax import NamedSharding, P
+from jax.extend.random import threefry2x32_p
+from jax.sharding import AxisType
+from randjit import compat
+
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", 4)
+
+KEY = rj.key(42)
+KEYS = KEY.split(4)
+WORDS = np.stack([key.words() for key in KEYS])
+
+
+def mesh_of(kind: AxisType = AxisType.Auto) -> Any:
+    return jax.make_mesh((2, 2), ("x", "y"), (kind, kind))
+
+
+def run_without_collectives(function: Any, *arguments: Any) -> tuple[Any, set[str]]:
+    """The result, and the shapes that randjit's custom calls make on one device."""
+    compiled = function.lower(*arguments).compile()
+    text = compiled.as_text()
+    assert not re.search("all-gather|all-reduce|all-to-all|collective-|reduce-scatter", text)
+    shapes = re.findall(r'= \(?\w+\[([\d,]*)\].*custom_call_target="randjit_', text)
+    return compiled(*arguments), set(shapes)
+
+
+def test_guide() -> None:
+    run_guide("jax.md")
+
+
+def test_the_steps_of_gpu_check() -> None:
+    run_gpu_check_on_the_cpu("jax")
+
+
+@pytest.mark.parametrize(("spec", "params"), ARRAY_CALLS)
+def test_sharded_and_batched_calls_equal_numpys(spec: str, params: dict[str, Any]) -> None:
+    expected = np.stack([rj.sample(spec, key, (8, 12), **params) for key in KEYS])
+
+    def draw(words: Any) -> Any:
+        return rjx.sample(spec, words, (8, 12), **params)
+
+    assert_same(draw(KEYS[0]), expected[0])
+    sharded = jax.jit(draw, out_shardings=NamedSharding(mesh_of(), P("x", "y")))
+    values, shapes = run_without_collectives(sharded, WORDS[0])
+    assert_same(values, expected[0])
+    assert shapes == {"4,6"}
+    batched = jax.jit(jax.vmap(draw), out_shardings=NamedSharding(mesh_of(), P("x", None, "y")))
+    values, shapes = run_without_collectives(batched, WORDS)
+    assert_same(values, expected)
+    assert shapes == {"2,8,6"}
+
+
+@pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])
+def test_out_sharding(kind: AxisType) -> None:
+    mesh, spec = mesh_of(kind), P(None, ("y", "x"))
+    mean = np.arange(12, dtype=np.float32)
+
+    def draw(words: Any, mean: Any) -> Any:
+        return rjx.sample("normal", words, (8, 12), mean=mean, out_sharding=spec)
+
+    with jax.set_mesh(mesh):
+        values, shapes = run_without_collectives(jax.jit(draw), KEY.words(), mean)
+    assert_same(values, rj.normal(KEY, (8, 12), mean))
+    assert shapes == {"8,3"} and values.sharding.spec == spec
+
+
+def test_a_shape_that_the_mesh_does_not_divide() -> None:
+    @jax.jit
+    def draw(words: Any) -> Any:
+        values = rjx.sample("normal", words, (7, 10))
+        return jax.lax.with_sharding_constraint(values, NamedSharding(mesh_of(), P("x", "y")))
+
+    assert_same(draw(KEY.words()), rj.normal(KEY, (7, 10)))
+
+
+def test_traced_starts() -> None:
+    def row(number: Any) -> Any:
+        return rjx.sample("normal", KEY, (1, 5), global_shape=(4, 5), start=(number, 0))
+
+    expected = rj.normal(KEY, (4, 5))
+    assert_same(jax.vmap(row)(jnp.arange(4))[:, 0], expected)
+    by_hand = jax.shard_map(
+        lambda: row(jax.lax.axis_index(("x", "y"))),
+        mesh=mesh_of(),
+        in_specs=(),
+        out_specs=P(("x", "y")),
+    )
+    assert_same(jax.jit(by_hand)(), expected)
+    with pytest.raises(jax.errors.JaxRuntimeError, match="must lie within"):
+        jax.jit(row)(4).block_until_ready()
+
+
+def test_vmap_scan_and_grad() -> None:
+    def draw(words: Any, mean: Any) -> Any:
+        return rjx.sample("normal", words, (3, 5), mean=mean)
+
+    means = np.arange(10, dtype=np.float32).reshape(2, 5)
+    expected = np.array([[rj.normal(key, (3, 5), mean) for mean in means] for key in KEYS])
+    assert_same(jax.vmap(jax.vmap(draw, (None, 0)), (1, None))(WORDS.T, means), expected)
+    assert_same(jax.vmap(draw, (None, 0))(WORDS[1], means), expected[1])
+
+    def total(scale: Any) -> Any:
+        _, draws = jax.lax.scan(lambda s, words: (s, s * draw(words, means[0])), scale, WORDS)
+        return draws.sum(), draws
+
+    gradient, draws = jax.grad(total, has_aux=True)(1.0)
+    assert_same(draws, expected[:, 0])
+    assert gradient == pytest.approx(expected[:, 0].sum(), rel=1e-5)
+
+
+def test_numbers_and_dtypes_arrive_whole() -> None:
+    calls: list[tuple[str, dict[str, Any]]] = [
+        ("truncated_normal", {"mean": -0.1, "std": np.float32(1e-3), "low": -np.inf, "high": 0}),
+        ("integers", {"low": 2**64 - 3, "high": 2**64 - 1, "dtype": "u64"}),
+        ("integers", {"low": -(2**63), "high": 5 - 2**63}),
+        ("bernoulli", {"p": True}),
+        ("normal", {"std": 1e-40, "engine": "taus_lcg"}),
+        ("normal", {"dtype": jnp.bfloat16, "global_shape": 2**50, "start": 2**40}),
+    ]
+    with jax.enable_x64():
+        for spec, arguments in calls:
+            assert_same(rjx.sample(spec, KEY, 9, **arguments), rj.sample(spec, KEY, 9, **arguments))
+    assert rjx.sample("normal", KEY, (0, 2)).shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"std": -1}, "std is -1"),
+        ({"std": np.ones(3)}, "broadcast"),
+        ({"dtype": "f64"}, "jax_enable_x64"),
+        ({"index": np.array([2**40])}, "jax_enable_x64"),
+        ({"key": rj.Generator(0)}, "randjit Key"),
+        ({"threads": 2}, "threads"),
+        ({"start": 2}, "global_shape"),
+    ],
+)
+def test_bad_calls_fail_while_tracing(change: dict[str, Any], message: str) -> None:
+    with pytest.raises(ValueError, match=message):
+        jax.eval_shape(lambda: rjx.sample(**{"spec": "normal", "key": KEY, "shape": 4, **change}))
+
+
+def test_jax_arrays_are_read_but_never_written() -> None:
+    ones = jnp.ones(4)
+    assert_same(rj.normal(KEY, 4, std=ones), rj.normal(KEY, 4))
+    with pytest.raises(ValueError, match="mutable"):
+        rj.fill(ones, "normal", KEY)
+
+
+def test_threefry_is_jaxs() -> None:
+    shapes = [(), (8, 1), (8, 12), (12,)]
+    inputs = [rj.bits(key, shape) for key, shape in zip(KEYS, shapes, strict=True)]
+    expected = threefry2x32_p.bind(*np.broadcast_arrays(*inputs))
+    assert_same(rjx.threefry2x32(*inputs), expected)
+    assert_same(jax.vmap(rjx.threefry2x32, (None, 0, 0, None))(*inputs), expected)
+    scanned = jax.lax.map(lambda row: rjx.threefry2x32(inputs[0], *row, inputs[3]), inputs[1:3])
+    assert_same(scanned, expected)
+    inputs[2] = jax.device_put(inputs[2], NamedSharding(mesh_of(), P("x", "y")))
+    values, blocks = run_without_collectives(jax.jit(rjx.threefry2x32), *inputs)
+    assert_same(values, expected)
+    assert blocks == {"4,6"}
+    with pytest.raises(ValueError, match="x1 has dtype int32"):
+        rjx.threefry2x32(0, 0, 0, jnp.arange(3))
+
+
+def test_native_keys_follow_randjits() -> None:
+    with jax.enable_x64():
+        key, ours = jax.random.key(2**40 + 3, impl=rjx.native_prng), rj.key(2**40 + 3)
+        children = jax.random.key_data(jax.random.split(key, (2, 3)))
+        assert_same(children.reshape(6, 4), [child.words() for child in ours.split(6)])
+        assert_same(jax.random.key_data(jax.random.fold_in(key, 7)), ours.fold_in(7).words())
+        for dtype in (np.uint8, np.uint16, np.uint32, np.uint64):
+            assert_same(jax.random.bits(key, (3, 5), dtype), rj.bits(ours, (3, 5), dtype=dtype))
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_pallas_keys_follow_the_stream(flat: bool) -> None:
+    key = jax.random.key(5, impl=rjx.flat_pallas_philox_prng if flat else rjx.pallas_philox_prng)
+    stream = compat.pallas_philox(flat_index=flat)
+    words = stream.key(5)
+    assert_same(jax.random.key_data(jax.random.split(key, 3)), stream.split(words, 3))
+    assert_same(jax.random.key_data(jax.random.fold_in(key, 9)), stream.fold_in(words, 9))
+    assert_same(jax.random.bits(key, (2, 300, 7)), stream.bits(words, (2, 300, 7)))
+    assert_same(jax.random.normal(key, (4, 5)), stream.normal(words, (4, 5)))
+    assert len(np.unique(jax.random.bits(key, (1, 2, 6)))) == (12 if flat else 8)
+
+
+@pytest.mark.parametrize(
+    "impl", [rjx.native_prng, rjx.pallas_philox_prng], ids=["native", "pallas"]
+)
+@pytest.mark.parametrize(
+    ("draw", "mean", "std"),
+    [
+        (lambda key, n: jax.random.uniform(key, (n,), jnp.float16), 0.5, 12**-0.5),
+        (lambda key, n: jax.random.gamma(key, 2.0, (n,)), 2, 2**0.5),
+        (lambda key, n: jax.random.binomial(key, 100, 0.3, (n,)), 30, 21**0.5),
+        (lambda key, n: jax.random.permutation(key, 2 * n)[:n] / n, 1, 3**-0.5),
+    ],
+)
+def test_jax_random_runs(impl: Any, draw: Callable[..., Any], mean: float, std: float) -> None:
+    values = np.asarray(draw(jax.random.key(1, impl=impl), 2500), float)
+    assert values.mean() == pytest.approx(mean, abs=4 * std / 50)
+    assert values.std() == pytest.approx(std, rel=0.1)
