@@ -75,6 +75,7 @@ target_link_libraries(math_exhaustive PRIVATE test_support ${MPFR_LIBRARY})
 randjit_test(distributions)
 randjit_test(streams)
 randjit_test(continuous)
+randjit_test(discrete)
 
 randjit_test(c randjit::c)
 add_test(NAME c.exports

@@ -15,10 +15,15 @@ namespace {
 std::string signature(const Family& family) {
   std::string params;
   for (const Param& param : family.spec().params) {
-    params += (params.empty() ? "" : ", ") + param.name;
+    params += (params.empty() ? "" : ", ") + (param.optional ? "[" + param.name + "]" : param.name);
     if (param.default_value) params += "=" + param.default_value->to_string();
   }
   return fmt::format("{}({})", family.name(), params);
+}
+
+std::string_view kind_of(const Param& param) {
+  if (param.rank() > 0) return param.rank() == 1 ? "vector " : "matrix ";
+  return is_integer(param.type_for(DType::f64)) ? "whole " : "";
 }
 
 std::string describe(const Family& family) {
@@ -28,7 +33,7 @@ std::string describe(const Family& family) {
                   spec.support, name_of(family.default_dtype()), spec.algorithm);
   std::string domains;
   for (const Param& param : spec.params) {
-    domains += fmt::format("{}{} in {}", domains.empty() ? "" : ", ", param.name,
+    domains += fmt::format("{}{}{} in {}", domains.empty() ? "" : ", ", kind_of(param), param.name,
                            param.domain.to_string());
   }
   return domains.empty() ? text : text + "      needs " + domains + "\n";

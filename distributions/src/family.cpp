@@ -72,6 +72,9 @@ DType Family::default_dtype() const {
 }
 
 bool Family::supports(DType dtype) const {
+  for (const Constraint& constraint : spec_->constraints) {
+    if (constraint.params.empty() && constraint.holds({}, dtype).same_as(false)) return false;
+  }
   switch (spec_->outcome) {
     case Outcome::continuous: return is_float(dtype);
     case Outcome::discrete: return dtype != DType::boolean;

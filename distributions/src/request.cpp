@@ -3,6 +3,7 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/ir.hpp"
 #include "randjit/distributions/detail/element.hpp"
+#include "randjit/distributions/event.hpp"
 
 namespace randjit {
 namespace {
@@ -65,6 +66,19 @@ StreamCall with_tensors(StreamCall call,
     if (auto* tensor = std::get_if<TensorRef>(&value)) *tensor = change(*tensor, {name});
   }
   return call;
+}
+
+/// What the box at `start` of an output of `shape` reads of a tensor parameter.
+TensorRef cut_param(const Family& family, const Param& param, const TensorRef& tensor,
+                    const Dims& shape, const Window& window, const Dims& start, const Dims& box) {
+  const TensorRef whole = broadcast_param(family, param, tensor, shape, &window);
+  Dims first = Dims::filled(whole.rank(), 0);
+  Dims part = whole.shape();
+  for (std::size_t axis = 0; axis + param.rank() < whole.rank(); ++axis) {
+    first[axis] = start[axis];
+    part[axis] = box[axis];
+  }
+  return whole.box(first, part);
 }
 
 /// `distribution` with each tensor parameter replaced by `change(tensor, parameter)`.
@@ -134,7 +148,9 @@ void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dim
     return TensorRef(copies.back(), tensor.dtype(), tensor.shape(), tensor.strides());
   };
   const auto part_on_device = [&](const TensorRef& tensor, const Param& param) {
-    return on_device(tensor).broadcast_to(shape_, param.name).box(start, out.shape());
+    if (call_) return on_device(tensor).broadcast_to(shape_, param.name).box(start, out.shape());
+    return cut_param(distribution_->family(), param, param.rank() > 0 ? tensor : on_device(tensor),
+                     shape_, window_, start, out.shape());
   };
   if (call_) {
     randjit::fill(client, with_tensors(*call_, part_on_device), out, window);

@@ -158,8 +158,18 @@ TEST_P(Invariance, RowsThatCrossSegmentsAtDifferentPlaces) {
 
 TEST_P(Invariance, EveryRegisteredFamily) {
   for (const Family& each : registered_families()) {
-    expect_run(each.example(), each.default_dtype(), Engine::philox4x32_10, (i64{1} << 34) - 201,
-               403);
+    const DType dtype = each.default_dtype();
+    if (!each.spans_last_axis()) {
+      expect_run(each.example(), dtype, Engine::philox4x32_10, (i64{1} << 34) - 201, 403);
+      continue;
+    }
+    const Dims shape = each.example_shape(41);
+    const Window window{each.example_shape(i64{1} << 40), {(i64{1} << 34) - 20, 0}};
+    std::vector<i64> positions(element_count(shape));
+    std::iota(positions.begin(), positions.end(), window.start[0] * shape[1]);
+    EXPECT_EQ(sample_bits(client(), key, each.example(), dtype, shape, {.window = window}),
+              by_definition(each.example(), dtype, Engine::philox4x32_10, positions))
+        << each.name();
   }
 }
 

@@ -35,7 +35,12 @@
   X(geometric)              \
   X(negative_binomial)      \
   X(hypergeometric)         \
-  X(zipf)
+  X(zipf)                   \
+  X(categorical)            \
+  X(dirichlet)              \
+  X(multinomial)            \
+  X(multivariate_normal)    \
+  X(permutation)
 // clang-format on
 
 namespace randjit::families {

@@ -6,7 +6,7 @@ namespace randjit::families {
 namespace {
 
 Value sample(Draws draws, Value n, Value p) {
-  const Value rate = GammaParts(draws.operand(0), n).times((1 - p) / p);
+  const Value rate = scaled_gamma(draws.operand(0), n, (1 - p) / p);
   const Value count = poisson_count(draws, min(rate, largest_rate));
   return select(rate > largest_rate, max_bits(DType::i64), count);
 }

@@ -54,7 +54,8 @@ Value accepts(const Draws& attempt, Value bound, Value weight, FunctionRef<Value
   });
 }
 
-/// Positive, finite and not subnormal.
+}  // namespace
+
 Value raised_gamma(const Draws& draws, Value alpha) {
   const Value d = centre_for(alpha);
   return draws.first_accepted([&](Draws attempt) {
@@ -63,8 +64,6 @@ Value raised_gamma(const Draws& draws, Value alpha) {
                      accepts(attempt, x.bound(), x.root, [&] { return x.penalty(); })};
   });
 }
-
-}  // namespace
 
 Value scaled_gamma(const Draws& draws, Value alpha, Value scale) {
   const Value raised = raised_gamma(draws, alpha);

@@ -18,13 +18,8 @@ Value log_standard_gamma(const Draws& draws, Value alpha);
 /// The same variate times `scale`, which underflows only if the product does.
 Value scaled_gamma(const Draws& draws, Value alpha, Value scale);
 
-/// Another spelling of `scaled_gamma`.
-struct GammaParts {
-  GammaParts(Draws source, Value shape) : draws(std::move(source)), alpha(shape) {}
-  Value times(Value scale) const { return scaled_gamma(draws, alpha, scale); }
-  Draws draws;
-  Value alpha;
-};
+/// The variate of shape alpha, or alpha + 1 below 1. It is positive, finite and not subnormal.
+Value raised_gamma(const Draws& draws, Value alpha);
 
 /// The quotient of two independent gammas, which is all that beta and F need. One loop draws both,
 /// and draw 1 is used as well.

@@ -10,7 +10,10 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
       options_(options),
       recipe_(family, options.engine, out.dtype(), has_tensor(params)) {
   family.validate(params, out.dtype());
-  operands_.reserve(NativeRecipe::key_operands + params.size());
+  if (family.spec().event) event_.emplace(family, params, out, options);
+  operands_.reserve(event_
+                        ? EventRecipe::first_param + (EventRecipe::slots_per_param * params.size())
+                        : NativeRecipe::key_operands + params.size());
   if (const auto* keys = std::get_if<TensorRef>(&key)) {
     add_keys(*keys);
   } else {
@@ -18,10 +21,32 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
       operands_.push_back(Operand::scalar(DType::u32, word));
     }
   }
-  for (std::size_t n = 0; n < params.size(); ++n) {
-    const Param& param = family.spec().params[n];
-    operands_.push_back(operand_for(param, params[n], out));
+  if (event_) {
+    event_->add_operands(operands_, batch_rank_);
+    return;
   }
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    operands_.push_back(operand_for(family.spec().params[n], params[n], out));
+  }
+}
+
+FillJob NativeJob::get() const {
+  const TensorRef* index = options_.index ? &*options_.index : nullptr;
+  if (event_)
+    return {event_->recipe(), event_->items(), operands_, event_->window(), index, batch_rank_};
+  const Window* window = options_.window ? &*options_.window : nullptr;
+  return {recipe_, out_, operands_, window, index, batch_rank_};
+}
+
+Handle NativeJob::build_table(const Client& client) {
+  if (!event_ || !event_->table() || out_.size() == 0) return {};
+  Handle table = event_->table()->build(client);
+  use_table(table);
+  return table;
+}
+
+void NativeJob::use_table(const Handle& table) {
+  operands_[EventRecipe::table].word = std::bit_cast<u64>(table.data());
 }
 
 Operand operand_for(const Param& param, const ParamValue& value, const TensorRef& out) {
@@ -62,6 +87,7 @@ void NativeJob::add_keys(const TensorRef& keys) {
     const TensorRef words(first, one_word, keys.place());
     if (words.may_share_memory(out_)) reject("key shares memory with the output; it must not");
     operands_.push_back(Operand::tensor(words, out_, "key"));
+    if (event_ && event_->items().rank() < out_.rank()) operands_.back().strides.pop_back();
     operands_.back().shared_by_group = true;
   }
 }

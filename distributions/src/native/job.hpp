@@ -1,5 +1,6 @@
 #pragma once
 
+#include "event_job.hpp"
 #include "randjit/distributions/detail/driver.hpp"
 #include "randjit/distributions/fill.hpp"
 #include "recipe.hpp"
@@ -12,14 +13,13 @@ class NativeJob {
   NativeJob(const KeySource& key, const Family& family, std::span<const ParamValue> params,
             const TensorRef& out, const FillOptions& options);
 
-  FillJob get() const {
-    return {recipe_,
-            out_,
-            operands_,
-            options_.window ? &*options_.window : nullptr,
-            options_.index ? &*options_.index : nullptr,
-            batch_rank_};
-  }
+  FillJob get() const;
+
+  /// Builds the tables of a vector parameter, if there is one, and makes the job read them. They
+  /// must outlive the fill. The handle is empty if there are none.
+  Handle build_table(const Client& client);
+  /// Reads the tables that a job with the same parameters built.
+  void use_table(const Handle& table);
 
  private:
   void add_keys(const TensorRef& keys);
@@ -27,6 +27,7 @@ class NativeJob {
   const TensorRef& out_;
   const FillOptions& options_;
   NativeRecipe recipe_;
+  std::optional<EventJob> event_;
   Scratch scratch_;
   std::pmr::vector<Operand> operands_{&scratch_};
   std::size_t batch_rank_ = 0;

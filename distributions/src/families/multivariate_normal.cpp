@@ -1,0 +1,107 @@
+#include <cmath>
+
+#include "cholesky.hpp"
+#include "families.hpp"
+#include "randjit/core/word_math.hpp"
+#include "randjit/distributions/event.hpp"
+
+// The mean plus a factor of the covariance times standard normals. A kernel has nowhere to keep all
+// the normals, so it makes them again for each band of rows, a tile's width at a time. A band's
+// entries are the number of its tiles that are not all zero, and then its tiles.
+
+namespace randjit::families {
+namespace {
+
+constexpr u64 band_rows = 8;
+constexpr u64 tile_columns = 4;
+constexpr u64 tile_size = band_rows * tile_columns;
+
+template <class Number>
+Number band_size(Number length) {
+  return 1 + (((length + (tile_columns - 1)) / tile_columns) * tile_size);
+}
+
+std::size_t table_size(std::size_t length) {
+  return ceil_div(length, band_rows) * band_size(length);
+}
+
+bool fill_table(const TableSource& source, std::span<u64> table) {
+  const std::size_t length = source.length;
+  const bool coarse = is_float(source.given) && source.given != DType::f64;
+  const auto factor = cholesky_factor(source.numbers, length, coarse ? 0x1p-23 : 0x1p-52);
+  if (!factor) return false;
+  for (std::size_t row = 0; row < length; ++row) {
+    const std::span band = table.subspan((row / band_rows) * band_size(length));
+    for (std::size_t column = 0; column < length; ++column) {
+      const f64 entry = (*factor)[(row * length) + column];
+      if (entry == 0) continue;
+      if (source.stored == DType::f32 && !std::isfinite(static_cast<f32>(entry))) return false;
+      const u64 tiles = (column / tile_columns) + 1;
+      band[0] = std::max(band[0], std::bit_cast<u64>(static_cast<f64>(tiles)));
+      band[1 + (column * band_rows) + (row % band_rows)] = std::bit_cast<u64>(entry);
+    }
+  }
+  return true;
+}
+
+/// Both results of each Box-Muller pair.
+Line tile_normals(const Draws& draws) {
+  Line normals;
+  for (u32 pair = 0; pair < tile_columns / 2; ++pair) {
+    const bool wide = draws.real() == DType::f64;
+    const Value word = draws.bits(wide ? 2 * pair : pair, DType::u64);
+    const auto both = wide ? box_muller(word, draws.bits((2 * pair) + 1, DType::u64))
+                           : box_muller(low_half(word), high_half(word));
+    normals.insert(normals.end(), both.begin(), both.end());
+  }
+  return normals;
+}
+
+void sample_band(const Draws& draws, Event& event, Value band) {
+  const Value start = band * band_size(event.length());
+  std::vector<Var> sums;
+  while (sums.size() < band_rows) sums.emplace_back(draws.real(), 0);
+  repeat(cast<u32>(cast<i32>(event.table(start))), [&](Value tile) {
+    const Line normals = tile_normals(draws.iteration(tile));
+    const Value first = start + 1 + (cast<u64>(tile) * tile_size);
+    for (u64 row = 0; row < band_rows; ++row) {
+      Value sum = sums[row];
+      for (u64 column = 0; column < tile_columns; ++column) {
+        sum = fma(event.table(first + ((column * band_rows) + row)), normals[column], sum);
+      }
+      sums[row] = sum;
+    }
+  });
+  for (u64 row = 0; row < band_rows; ++row) {
+    const Value component = (band * band_rows) + row;
+    when(component < event.end(),
+         [&] { event.put(component, event.param(0, component) + sums[row]); });
+  }
+}
+
+void sample(const Draws& draws, Event& event) {
+  const Value first = event.begin() / band_rows;
+  const Value end = (event.end() + (band_rows - 1)) / band_rows;
+  repeat(end - first, [&](Value step) { sample_band(draws, event, first + step); });
+}
+
+}  // namespace
+
+FamilySpec multivariate_normal() {
+  return {
+      .name = "multivariate_normal",
+      .params = {finite("mean").for_example(0),
+                 {.name = "cov",
+                  .extent = Extent::matrix,
+                  .example_array = {2, 0.6, -0.4, 0.6, 1, 0.3, -0.4, 0.3, 1.5}}},
+      .constraints = {median_fits({"mean"}, [](std::span<const Value> mean) { return mean[0]; })},
+      .support = "vectors along the last axis; cov is symmetric and positive semidefinite",
+      .algorithm = "a pivoted Cholesky factor times Box-Muller normals",
+      .event =
+          std::make_shared<EventSpec>(EventSpec{.span = Span::whole,
+                                                .example_length = 3,
+                                                .table = {.size = table_size, .fill = fill_table},
+                                                .sample = sample})};
+}
+
+}  // namespace randjit::families

@@ -1,0 +1,92 @@
+#include "families.hpp"
+#include "randjit/distributions/event.hpp"
+
+namespace randjit::families {
+namespace {
+
+/// Up to here a Feistel network would walk far, since it needs 16 values on each side to mix well.
+constexpr int longest_followed = 48;
+constexpr int least_side_bits = 4;
+constexpr u32 rounds = 12;
+
+/// Follows one item through the swaps of a Fisher-Yates shuffle, four swaps to a block.
+Value follow_swaps(const Draws& draws, Value item, Value length) {
+  Var place(item);
+  repeat((length + 2) / 4, [&](Value step) {
+    const Draws block = draws.iteration(step);
+    for (u32 n = 0; n < 4; ++n) {
+      const Value words = block.bits(n / 2, DType::u64);
+      const Value last = (4 * step) + (n + 1);
+      const Value drawn = mul_hi(n % 2 == 0 ? low_half(words) : high_half(words), last + 1);
+      const Value other = select(last < length, drawn, last);
+      const Value now = place;
+      place = select(now == last, other, select(now == other, last, now));
+    }
+  });
+  return cast<u64>(place);
+}
+
+/// A round's function of one side. Its top bits are the best mixed.
+Value scramble(Value side, Value key) {
+  const Value once = (side ^ key) * u32{0x7FEB352D};
+  const Value twice = (once ^ (once >> 15)) * u32{0x846CA68B};
+  return (twice ^ (twice >> 16)) * u32{0x9E3779B1};
+}
+
+/// A Feistel network on pairs of a row and a column, whose grid just covers `length`. Sides are
+/// combined by addition, because xor gives only even permutations. An item that lands beyond
+/// `length` goes round again.
+Value walk_network(const Draws& draws, Value item, Value length) {
+  const Value column_bits = max(cast<u32>(64 - leading_zeros(length - 1)) / 2, least_side_bits);
+  const Value last_column = (1 << column_bits) - 1;
+  const Value rows = max(cast<u32>((length - 1) >> column_bits) + 1, 1 << least_side_bits);
+  Line keys;
+  for (u32 n = 0; n < rounds / 2; ++n) {
+    const Value words = draws.bits(n, DType::u64);
+    keys.insert(keys.end(), {low_half(words), high_half(words)});
+  }
+  Var place(item);
+  Var walking(true);
+  loop_while([&] { return walking.get(); },
+             [&] {
+               Value row = cast<u32>(place >> column_bits);
+               Value column = low_half(place) & last_column;
+               for (u32 round = 0; round < rounds; round += 2) {
+                 column =
+                     (column + (scramble(row, keys[round]) >> (32 - column_bits))) & last_column;
+                 row = row + mul_hi(scramble(column, keys[round + 1]), rows);
+                 row = min(row, row - rows);
+               }
+               place = (cast<u64>(row) << column_bits) | cast<u64>(column);
+               walking = place >= length;
+             });
+  return place;
+}
+
+void sample(const Draws& draws, Event& event) {
+  const Value item = event.begin();
+  const Value length = event.length();
+  const Value place = choose(
+      length <= longest_followed,
+      [&] { return follow_swaps(draws, low_half(item), low_half(length)); },
+      [&] { return walk_network(draws, item, length); });
+  event.put(item, cast(draws.dtype(), place));
+}
+
+}  // namespace
+
+FamilySpec permutation() {
+  Param n = between("n", 1, 0x1p60).for_example(100).as(DType::i64);
+  n.optional = true;
+  return {.name = "permutation",
+          .params = {n},
+          .outcome = Outcome::discrete,
+          .support = "0 to n - 1 along the last axis, whose length n is unless an index is given",
+          .algorithm = "a cycle-walking Feistel network of 12 rounds; Fisher-Yates up to n = 48",
+          .event = std::make_shared<EventSpec>(EventSpec{.span = Span::components,
+                                                         .example_length = 100,
+                                                         .gives_indices = true,
+                                                         .sample = sample})};
+}
+
+}  // namespace randjit::families

@@ -1,0 +1,19 @@
+#include "weights.hpp"
+
+namespace randjit::families {
+
+Param weights_param(std::string name, std::vector<f64> example) {
+  Param param = at_least(std::move(name), 0);
+  param.extent = Extent::vector;
+  param.example_array = std::move(example);
+  return param;
+}
+
+std::vector<f64> relative_weights(std::span<const f64> weights) {
+  const f64 largest = std::ranges::max(weights);
+  std::vector<f64> scaled(largest > 0 ? weights.size() : 0);
+  for (std::size_t n = 0; n < scaled.size(); ++n) scaled[n] = weights[n] / largest;
+  return scaled;
+}
+
+}  // namespace randjit::families

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "randjit/distributions/event.hpp"
+
+// What the families with vector parameters share.
+
+namespace randjit::families {
+
+/// A vector of finite numbers, none of them negative.
+Param weights_param(std::string name, std::vector<f64> example);
+
+/// The weights over the largest of them, so that sums cannot overflow. Empty if all are zero.
+std::vector<f64> relative_weights(std::span<const f64> weights);
+
+}  // namespace randjit::families
