@@ -37,6 +37,10 @@ std::vector<Row> rows() {
       {"gamma_2.5", family("gamma")(2.5), DType::f32},
       {"gamma_0.3", family("gamma")(0.3), DType::f32},
       {"beta_2_5", family("beta")(2, 5), DType::f32},
+      {"integers_i32", family("integers")(0, 1000), DType::i32},
+      {"poisson_4", family("poisson")(4), DType::i32},
+      {"poisson_100", family("poisson")(100), DType::i32},
+      {"binomial_100", family("binomial")(100, 0.3), DType::i32},
       {"truncated_normal", family("truncated_normal")(0, 1, -2, 2), DType::f32},
   };
 }

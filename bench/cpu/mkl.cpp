@@ -37,6 +37,10 @@ const std::map<std::string_view, Fill> fills{
     {"gamma_2.5", [](auto s, int n, void* r) { return vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, s, n, floats(r), 2.5F, 0, 1); }},
     {"gamma_0.3", [](auto s, int n, void* r) { return vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, s, n, floats(r), 0.3F, 0, 1); }},
     {"beta_2_5", [](auto s, int n, void* r) { return vsRngBeta(VSL_RNG_METHOD_BETA_CJA, s, n, floats(r), 2, 5, 0, 1); }},
+    {"integers_i32", [](auto s, int n, void* r) { return viRngUniform(VSL_RNG_METHOD_UNIFORM_STD, s, n, ints(r), 0, 1000); }},
+    {"poisson_4", [](auto s, int n, void* r) { return viRngPoisson(VSL_RNG_METHOD_POISSON_PTPE, s, n, ints(r), 4); }},
+    {"poisson_100", [](auto s, int n, void* r) { return viRngPoisson(VSL_RNG_METHOD_POISSON_PTPE, s, n, ints(r), 100); }},
+    {"binomial_100", [](auto s, int n, void* r) { return viRngBinomial(VSL_RNG_METHOD_BINOMIAL_BTPE, s, n, ints(r), 100, 0.3); }},
 };
 // clang-format on
 

@@ -54,12 +54,16 @@ class Registered : public test::DeviceTest {
   void check(const Distribution& distribution, DType dtype, Engine engine) const {
     SCOPED_TRACE(
         fmt::format("{} {} {}", distribution.family().name(), name_of(dtype), name_of(engine)));
-    const Window shifted{{i64{1} << 40}, {(i64{1} << 34) - 37}};
+    const Family& each = distribution.family();
+    Window shifted{each.example_shape(i64{1} << 40), {(i64{1} << 34) - 37}};
+    if (each.spans_last_axis()) shifted.start.push_back(0);
+    const i64 many = 9001 / element_count(each.example_shape(1));
     for (const auto& [size, window] :
-         {std::pair(9001, std::optional<Window>()), std::pair(99, std::optional(shifted))}) {
+         {std::pair(many, std::optional<Window>()), std::pair(i64{99}, std::optional(shifted))}) {
       const FillOptions options{.engine = engine, .window = window};
-      ASSERT_EQ(sample_bits(client(), some_key, distribution, dtype, {size}, options),
-                sample_bits(host_, some_key, distribution, dtype, {size}, options));
+      const Dims shape = each.example_shape(size);
+      ASSERT_EQ(sample_bits(client(), some_key, distribution, dtype, shape, options),
+                sample_bits(host_, some_key, distribution, dtype, shape, options));
     }
     expect_exact(trace_fill(client().properties(), distribution, dtype, engine));
   }

@@ -8,6 +8,32 @@ namespace {
 /// Inversion takes this many steps without a branch. They settle 99.6% of draws or more.
 constexpr int straight_steps = 20;
 
+struct Found {
+  /// u32.
+  Value bounds_below;
+  Value tied;
+};
+
+/// A binary search of ascending f32 bounds for an x of at most 1, with selects in place of loads.
+Found search(Line bounds, Value x) {
+  bounds.resize(std::bit_ceil(bounds.size() + 1), constant(DType::f32, 2));
+  Found found{constant(DType::u32, 0), false};
+  Line turns;
+  for (std::size_t half = bounds.size() / 2; half > 0; half /= 2) {
+    Line pivots;
+    for (std::size_t n = half - 1; n < bounds.size(); n += 2 * half) pivots.push_back(bounds[n]);
+    for (std::size_t level = turns.size(); level-- > 0;) {
+      for (std::size_t n = 0; n < std::size_t{1} << level; ++n) {
+        pivots[n] = select(turns[level], pivots[(2 * n) + 1], pivots[2 * n]);
+      }
+    }
+    turns.push_back(x > pivots[0]);
+    found = {found.bounds_below | select(turns.back(), constant(DType::u32, half), 0),
+             found.tied || x == pivots[0]};
+  }
+  return found;
+}
+
 /// Inversion one step at a time. It stops where the terms no longer move the rounded sum, which may
 /// never pass u.
 Value invert_stepwise(Value u, Value probability_of_zero, FunctionRef<Value(Value)> ratio) {
@@ -50,13 +76,15 @@ Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Va
   const Value u = draws.open_unit(0, DType::f64);
   Value term = probability_of_zero;
   Value sum = term;
-  Value count = cast<i64>(u >= sum);
+  Line bounds{cast<f32>(sum)};
   for (int k = 0; k + 1 < straight_steps; ++k) {
     term = term * ratio(constant(DType::f64, k));
     sum = sum + term;
-    count = count + cast<i64>(u >= sum);
+    bounds.push_back(cast<f32>(sum));
   }
-  return draws.seldom(u >= sum, count,
+  // Rounding keeps the order of u and a sum unless it makes them equal.
+  const auto [count, tied] = search(bounds, cast<f32>(u));
+  return draws.seldom(tied || count == straight_steps, cast<i64>(count),
                       [&] { return invert_stepwise(u, probability_of_zero, ratio); });
 }
 

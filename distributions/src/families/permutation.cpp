@@ -29,8 +29,7 @@ Value follow_swaps(const Draws& draws, Value item, Value length) {
 /// A round's function of one side. Its top bits are the best mixed.
 Value scramble(Value side, Value key) {
   const Value once = (side ^ key) * u32{0x7FEB352D};
-  const Value twice = (once ^ (once >> 15)) * u32{0x846CA68B};
-  return (twice ^ (twice >> 16)) * u32{0x9E3779B1};
+  return (once ^ (once >> 15)) * u32{0x846CA68B};
 }
 
 /// A Feistel network on pairs of a row and a column, whose grid just covers `length`. Sides are
