@@ -34,7 +34,7 @@ def check_streams_and_graphs(key: Any) -> None:
         # A fill on any other stream would finish before the zeroing.
         for fill, options in ((rjt.fill_, {}), (rj.fill, {"cuda_stream": side.cuda_stream})):
             torch.cuda._sleep(100_000_000)
-            fill(out.zero_(), "normal", key, **options)  # type: ignore[operator]
+            fill(out.zero_(), "normal", key, **options)
             require_equal("a fill on a side stream", out.clone(), expected(key))
 
     words = torch.from_numpy(key.words()).cuda()

@@ -66,7 +66,7 @@ def test_torch_cuda() -> None:
         generator.normal_(np.empty(3, np.float32), std=-1)
     assert generator.get_offset() == 4
 
-    calls = {
+    calls: dict[str, Any] = {
         "uniform": lambda out, minval, maxval: generator.uniform_(out, minval, maxval),
         "bernoulli": lambda out, p: generator.bernoulli_(out, p),
         "bernoulli_tensor": lambda out, p: generator.bernoulli(np.full_like(out, p)),
@@ -84,7 +84,7 @@ def test_torch_cuda() -> None:
 @pytest.mark.parametrize("partitionable", [True, False])
 def test_jax_threefry(partitionable: bool) -> None:
     ours = compat.jax_threefry(partitionable)
-    calls = [
+    calls: list[tuple[Any, ...]] = [
         ("split", 3),
         ("fold_in", 9),
         ("bits", (3, 5), np.uint16),
@@ -116,7 +116,8 @@ def test_rng_bit_generator() -> None:
 def test_numpy_philox_keeps_step() -> None:
     start: dict[str, Any] = {"key": 2**100 + 5, "counter": 2**64 - 2}
     ours, theirs = compat.numpy_philox(**start), np.random.Generator(np.random.Philox(**start))
-    for size, dtype in [(3, np.float32), (5, np.float64), (2, np.float32)]:
+    draws: list[tuple[int, Any]] = [(3, np.float32), (5, np.float64), (2, np.float32)]
+    for size, dtype in draws:
         assert_same(ours.random(size, dtype), theirs.random(size, dtype))
         assert_same(ours.random_raw(size), theirs.bit_generator.random_raw(size))
 
@@ -136,12 +137,13 @@ def test_curand_and_cubek() -> None:
 
 
 def test_what_a_stream_lacks_is_refused() -> None:
-    for call, message in [
+    refusals: list[tuple[Any, str]] = [
         (lambda: compat.torch_cuda(0).rand(3), "depend on the GPU"),
         (lambda: compat.torch_cuda(0, "A100").rand(3, index=[1, 2, 3]), "neither"),
         (lambda: compat.torch_cuda(0, "A100").sample("gamma", 3), "randint"),
         (lambda: compat.jax_threefry().normal([1, -2]), "key is"),
         (lambda: compat.Stream("mt19937").sample("bits"), "numpy_philox"),
-    ]:
+    ]
+    for call, message in refusals:
         with pytest.raises(ValueError, match=message):
             call()

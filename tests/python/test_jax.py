@@ -166,7 +166,9 @@ def test_threefry_is_jaxs() -> None:
     expected = threefry2x32_p.bind(*np.broadcast_arrays(*inputs))
     assert_same(rjx.threefry2x32(*inputs), expected)
     assert_same(jax.vmap(rjx.threefry2x32, (None, 0, 0, None))(*inputs), expected)
-    scanned = jax.lax.map(lambda row: rjx.threefry2x32(inputs[0], *row, inputs[3]), inputs[1:3])
+    scanned = jax.lax.map(
+        lambda row: rjx.threefry2x32(inputs[0], row[0], row[1], inputs[3]), inputs[1:3]
+    )
     assert_same(scanned, expected)
     inputs[2] = jax.device_put(inputs[2], NamedSharding(mesh_of(), P("x", "y")))
     values, blocks = run_without_collectives(jax.jit(rjx.threefry2x32), *inputs)

@@ -60,7 +60,7 @@ def test_autograd_notices_a_fill() -> None:
 
 def test_bad_calls_are_refused() -> None:
     x = torch.zeros(4)
-    for call, message in [
+    refusals: list[tuple[Any, str]] = [
         (lambda: rjt.fill_(x.expand(2, 4), "normal", KEY), "overlap"),
         (lambda: rjt.fill_(x, "normal", KEY, std=-1), "std is -1"),
         (lambda: rjt.fill_(x, "normal", 42), "randjit.key"),
@@ -68,7 +68,8 @@ def test_bad_calls_are_refused() -> None:
         (lambda: rjt.dropout(x, 1.5, KEY), "p is 1.5"),
         (lambda: rjt.dropout(x.long(), 0.5, KEY), "floats"),
         (lambda: rjt.stochastic_round(x, torch.int8, KEY), "bfloat16"),
-    ]:
+    ]
+    for call, message in refusals:
         with pytest.raises(ValueError, match=message):
             call()
     assert not x.any()
@@ -168,7 +169,7 @@ def test_a_meta_buffer_needs_a_rule() -> None:
     assert module.weight.is_meta
 
 
-class Noise(torch.utils.data.Dataset):  # type: ignore[type-arg]
+class Noise(torch.utils.data.Dataset):
     def __len__(self) -> int:
         return 4
 

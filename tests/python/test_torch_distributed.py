@@ -89,7 +89,7 @@ def check_placements(mesh: DeviceMesh) -> None:
 
     for spec, params in ARRAY_CALLS:
         expected = torch.from_numpy(rj.sample(spec, KEY, (8, 12), **params))
-        for placements in ([Shard(0), Shard(1)], [_StridedShard(1, split_factor=2), Replicate()]):
+        for placements in [(Shard(0), Shard(1)), (_StridedShard(1, split_factor=2), Replicate())]:
             out = sharded(torch.zeros_like(expected), placements)
             rjt.fill_(out, spec, KEY, **without_dtype(params))
             assert torch.equal(out.to_local(), sharded(expected, placements).to_local())

@@ -51,8 +51,8 @@ class Sampler(Protocol):
 def distributions() -> list[Distribution]:
     """The built-in distributions. Each is also a function, such as `randjit.normal`."""
     return [
-        Distribution(name, tuple(Parameter(*fields) for fields in parameters), *rest)
-        for name, parameters, *rest in _core.families()
+        Distribution(entry[0], tuple(Parameter(*fields) for fields in entry[1]), *entry[2:])
+        for entry in _core.families()
     ]
 
 

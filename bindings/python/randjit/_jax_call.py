@@ -98,7 +98,7 @@ def _sharding_rule(call: BlockwiseCall, mesh: Any, operands: Any, results: Any) 
 
     result = tuple(f"axis{n}" for n in range(len(call.shape)))
     inputs = tuple(factors(*entry) for entry in enumerate(call.alignments(operands)))
-    return SdyShardingRule(inputs, (result,) * len(results))  # type: ignore[arg-type]
+    return SdyShardingRule(inputs, (result,) * len(results))
 
 
 def _whole(call: BlockwiseCall, *operands: Array) -> list[Array]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from ._torch_shards import local_boxes
 from ._windows import align, outer_window
 
 _Tensor = TypeVar("_Tensor", bound=Tensor)
-TorchKey = Key | Generator | Tensor
+TorchKey: TypeAlias = Key | Generator | Tensor
 _KeyOperands = tuple[tuple[int, ...], Tensor | None]
 
 

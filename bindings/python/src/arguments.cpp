@@ -3,12 +3,38 @@
 #include "common/clients.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/distributions/expression.hpp"
+#include "randjit/distributions/registry.hpp"
 
 namespace randjit::python {
 namespace {
 
 constexpr std::array<std::string_view, 7> option_names{
     "engine", "device", "threads", "global_shape", "start", "index", "cuda_stream"};
+
+/// What `parse_distribution` gives for a family's exact name, without its look-ups and copies,
+/// which would be a quarter of a small fill. Empty for anything else, mistakes included.
+std::optional<Distribution> bind_directly(std::string_view spec,
+                                          std::span<const NamedParam> named) {
+  const auto families = registered_families();
+  const auto family = std::ranges::find(families, spec, &Family::name);
+  if (family == families.end()) return {};
+  std::vector<ParamValue> in_order;
+  in_order.reserve(family->spec().params.size());
+  std::size_t used = 0;
+  for (const Param& param : family->spec().params) {
+    if (const auto given = std::ranges::find(named, param.name, &NamedParam::name);
+        given != named.end()) {
+      in_order.push_back(given->value);
+      ++used;
+    } else if (param.default_value) {
+      in_order.emplace_back(*param.default_value);
+    } else {
+      return {};
+    }
+  }
+  if (used != named.size()) return {};
+  return family->bind(std::move(in_order));
+}
 
 }  // namespace
 
@@ -92,6 +118,7 @@ void Arguments::upload(const Client& client, TensorRef& tensor) {
 }
 
 Distribution Arguments::distribution(std::string_view spec) const {
+  if (auto direct = bind_directly(spec, params_)) return std::move(*direct);
   return parse_distribution(spec, params_);
 }
 
