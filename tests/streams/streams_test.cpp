@@ -196,6 +196,17 @@ TEST_P(CubekFamilies, MayReject) {
   EXPECT_EQ(box_bits(client(), tensor, {7001}, {99}), Bits(&got[7001], &got[7100]));
 }
 
+TEST(Cubek, RunsEveryRegisteredFamilyOfSingleNumbers) {
+  const Client client = test::open_test_device("reference");
+  for (const Family& each : registered_families()) {
+    if (each.spec().event) continue;
+    const StreamTensor tensor({.stream = "cubek", .custom = each.example()}, {}, {200});
+    const Bits whole = all_bits(client, tensor);
+    EXPECT_GT(std::set(whole.begin(), whole.end()).size(), 1U) << each.name();
+    EXPECT_EQ(box_bits(client, tensor, {150}, {9}), Bits(&whole[150], &whole[159])) << each.name();
+  }
+}
+
 TEST(Streams, RefuseWhatTheyDoNotOffer) {
   const std::vector<std::pair<std::string, std::string_view>> cases{
       {R"("jax_threfry", "distribution": "bits")", "did you mean jax_threefry"},
@@ -240,6 +251,9 @@ TEST(Streams, RefuseWhatTheyDoNotOffer) {
   }
   EXPECT_REJECTS(StreamTensor({.stream = "xla", .custom = family("bits")()}, {}, {5}),
                  "only cubek");
+
+  EXPECT_REJECTS(StreamTensor({.stream = "cubek", .custom = family("permutation")()}, {}, {5}),
+                 "single numbers");
 
   std::vector<u32> x(4);
   std::vector<u32> y(4);

@@ -16,15 +16,17 @@ u64 plan_philox(StreamJob& job, u64 key, u128 counter, bool carries) {
   const bool wide = size_of(dtype) == 8;
   const int per_block = wide ? 2 : 4;
   const PhiloxSequence blocks(job.recipe, key, counter, 10, carries);
-  job.recipe.define({
-      .per_block = per_block,
-      .block =
-          [=](const Site& at, const Index& index) {
-            return wide ? joined_pairs(blocks(at, index)) : blocks(at, index);
-          },
-      .finish = [=](const Site& /*at*/, Value word) { return as_output(dtype, word); },
-  });
-  return ceil_div(job.count, per_block);
+  const u64 used = ceil_div(job.count, per_block);
+  const Slot wraps = job.recipe.pass(DType::u32, (static_cast<u32>(counter) + used) >> 32);
+  const auto block = [=](const Site& at, const Index& index) {
+    const Line words = choose_words(
+        4, at[wraps] == 0, [&] { return blocks.before_wrapping(at, index); },
+        [&] { return blocks(at, index); });
+    return wide ? joined_pairs(words) : words;
+  };
+  const auto finish = [=](const Site& /*at*/, Value word) { return as_output(dtype, word); };
+  job.recipe.define({per_block, block, {}, finish});
+  return used;
 }
 
 class ThreefrySequence {
@@ -79,14 +81,12 @@ u64 plan_narrow_threefry(StreamJob& job, const ThreefrySequence& blocks) {
   };
   const auto two_words = [=](std::span<const Site> sites) {
     const Site& at = sites[0];
-    std::array words{Var(DType::u32, 0), Var(DType::u32, 0)};
     const auto neighbours = [&] {
-      const auto block = blocks(at, {at.index.base / 2, at.index.offset / 2});
-      for (const int n : {0, 1}) words[n] = block[n];
+      const auto [y0, y1] = blocks(at, {at.index.base / 2, at.index.offset / 2});
+      return Line{y0, y1};
     };
-    when(at[after] == 1 && at[odd] == 0, neighbours, [&] {
-      for (const int n : {0, 1}) words[n] = word(sites[n]);
-    });
+    const Line words = choose_words(2, at[after] == 1 && at[odd] == 0, neighbours,
+                                    [&] { return Line{word(sites[0]), word(sites[1])}; });
     return Line{as_output(dtype, words[0]), as_output(dtype, words[1])};
   };
   job.recipe.define([=](const Site& at) { return as_output(dtype, word(at)); }, 2, two_words);

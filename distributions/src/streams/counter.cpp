@@ -58,4 +58,10 @@ Line PhiloxSequence::operator()(const Site& at, const Index& block) const {
                       at[seed_], rounds_);
 }
 
+Line PhiloxSequence::before_wrapping(const Site& at, const Index& block) const {
+  const Value first = low_half(at[low_] + block.base) + block.offset;
+  return philox_words({first, high_half(at[low_]), low_half(at[high_]), high_half(at[high_])},
+                      at[seed_], rounds_);
+}
+
 }  // namespace randjit::detail

@@ -30,6 +30,9 @@ class PhiloxSequence {
                  bool carries = true);
 
   Line operator()(const Site& at, const Index& block) const;
+  /// The same, if the counter's lowest word does not wrap on the way to `block`. The others are
+  /// then the same for all units, which saves two of the twenty multiplications.
+  Line before_wrapping(const Site& at, const Index& block) const;
 
  private:
   Slot seed_;

@@ -2,6 +2,7 @@
 // generator, in the order of the draws' numbers. Retries read the native side streams, with the
 // launch's seeds as the key.
 
+#include "../native/job.hpp"
 #include "../native/layout.hpp"
 #include "cubek_layout.hpp"
 #include "randjit/core/detail/builder.hpp"
@@ -52,16 +53,14 @@ class UnitSource final : public DrawSource {
   ElementSource retries_;
 };
 
-WordCounts count_words(const Family& family, DType dtype) {
+WordCounts count_words(const Family& family, std::span<const Slot> slots, DType dtype) {
   Builder trial("trial", {});
   Line params;
-  for (const Param& param : family.spec().params) {
-    params.push_back(trial.add_scalar(param.type_for(dtype)));
-  }
+  for (const Slot& slot : slots) params.push_back(trial.add_scalar(slot.type));
   const Value word = trial.add_scalar(DType::u32);
   WordCounts counts;
   UnitSource source(counts, nullptr, {word, word, word, word}, cast<u64>(word));
-  family.sample(Draws(source, dtype), params);
+  family.sample_checked(Draws(source, dtype), params);
   return counts;
 }
 
@@ -69,9 +68,8 @@ Slot pass_param(StreamRecipe& recipe, const Param& param, const ParamValue& valu
   if (const auto* tensor = std::get_if<TensorRef>(&value)) {
     return recipe.pass(tensor->dtype(), *tensor, param.name);
   }
-  const auto* fixed = std::get_if<Constant>(&value);
-  const Scalar number = fixed != nullptr ? fixed->value : std::get<Scalar>(value);
-  return recipe.pass(param.type_for(dtype), number.bits_as(param.type_for(dtype)));
+  const Operand number = operand_for(param, value, placeholder(TensorSpec::dense(dtype, {}), {}));
+  return recipe.pass(number.type, number.word);
 }
 
 }  // namespace
@@ -80,6 +78,10 @@ void plan_cubek_family(StreamJob& job, const CubekLayout& layout) {
   const DType dtype = job.dtype;
   const Family& family = job.call.custom->family();
   const std::span<const ParamValue> given = job.call.custom->params();
+  if (family.spec().event) {
+    reject("{} has arrays as parameters or draws; cubek runs families of single numbers",
+           family.name());
+  }
   family.validate(given, dtype);
   job.recipe.bake(family.id());
   std::vector<Slot> slots;
@@ -87,7 +89,7 @@ void plan_cubek_family(StreamJob& job, const CubekLayout& layout) {
   for (std::size_t n = 0; n < given.size(); ++n) {
     slots.push_back(pass_param(job.recipe, family.spec().params[n], given[n], dtype));
   }
-  const WordCounts counts = count_words(family, dtype);
+  const WordCounts counts = count_words(family, slots, dtype);
   int words = 0;
   for (const auto& [draw, count] : counts) words += count;
 

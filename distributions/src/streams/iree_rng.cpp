@@ -24,8 +24,12 @@ void plan(StreamJob& job) {
       hash = ((hash + low_half(coordinate)) * 1103515245) + 12345;
       rest = remainder;
     }
-    const Value scale = (at[high] - at[low]) * 2.3283064e-10;
-    return fused ? fma(cast(type, hash), scale, at[low]) : (cast(type, hash) * scale) + at[low];
+    // IREE widens bf16 arithmetic to f32, and rounds only the range and the result.
+    const DType wide = type == DType::bf16 ? DType::f32 : type;
+    const Value start = cast(wide, at[low]);
+    const Value scale = cast(wide, at[high] - at[low]) * cast(wide, constant(type, 2.3283064e-10));
+    const Value count = cast(wide, hash);
+    return cast(type, fused ? fma(count, scale, start) : (count * scale) + start);
   });
 }
 

@@ -71,28 +71,27 @@ GroupValues StreamRecipe::group(const Group& group, std::span<const Line> operan
   return {group_ ? group_(sites) : Line{element_(sites[0])}};
 }
 
-Line choose_line(Value condition, FunctionRef<Line()> then, const Line& otherwise) {
-  std::vector<Var> results(otherwise.begin(), otherwise.end());
-  when(condition, [&] {
-    const Line values = then();
-    for (std::size_t n = 0; n < values.size(); ++n) results[n] = values[n];
-  });
-  return {results.begin(), results.end()};
+Line choose_words(int count, Value condition, FunctionRef<Line()> then,
+                  FunctionRef<Line()> otherwise) {
+  std::vector<Var> words;
+  while (std::ssize(words) < count) words.emplace_back(DType::u32, 0);
+  when(
+      condition, [&] { std::ranges::copy(then(), words.begin()); },
+      [&] { std::ranges::copy(otherwise(), words.begin()); });
+  return {words.begin(), words.end()};
 }
 
 Line straddle(FunctionRef<Line(const Index&)> block, const Index& index, Value skip) {
-  Line first = block(index);
-  if (skip.same_as(constant(DType::u32, 0))) return first;
-  const auto shifted = [&] {
-    Line both = block({index.base, index.offset + 1});
-    both.insert(both.begin(), first.begin(), first.end());
-    Line values;
-    for (std::size_t n = 0; n < first.size(); ++n) {
-      values.push_back(pick(std::span(both).subspan(n, first.size()), skip));
+  Line both = block(index);
+  if (skip.same_as(constant(DType::u32, 0))) return both;
+  std::vector<Var> values(both.begin(), both.end());
+  when(skip != 0, [&] {
+    for (const Value& value : block({index.base, index.offset + 1})) both.push_back(value);
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      values[n] = pick(std::span(both).subspan(n, values.size()), skip);
     }
-    return values;
-  };
-  return choose_line(skip != 0, shifted, first);
+  });
+  return {values.begin(), values.end()};
 }
 
 // With N-bit words and 2^shift the least power of two that is at least d, the reciprocal is

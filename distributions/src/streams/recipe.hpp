@@ -99,8 +99,9 @@ class StreamRecipe final : public Recipe {
 /// The block that starts `skip` entries into block `index` and runs on into the next.
 Line straddle(FunctionRef<Line(const Index&)> block, const Index& index, Value skip);
 
-/// `choose`, for lines.
-Line choose_line(Value condition, FunctionRef<Line()> then, const Line& otherwise);
+/// `choose`, for `count` u32 words.
+Line choose_words(int count, Value condition, FunctionRef<Line()> then,
+                  FunctionRef<Line()> otherwise);
 
 /// Divides by a number that is known at launch, with a multiplication: no CPU has a vector
 /// division of integers. Dividends are u32 or u64, with the top bit clear.
