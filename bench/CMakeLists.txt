@@ -4,6 +4,9 @@ file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
 add_executable(cpu_bench ${cpu_sources})
 target_link_libraries(cpu_bench PRIVATE randjit fmt::fmt benchmark::benchmark)
 
+add_executable(streams_bench streams/main.cpp cpu/race.cpp)
+target_link_libraries(streams_bench PRIVATE randjit fmt::fmt benchmark::benchmark)
+
 # MKL is optional. MKLROOT is a prefix that holds it, such as a venv with mkl-devel.
 find_path(MKL_INCLUDE_DIR mkl_vsl.h HINTS ENV MKLROOT PATH_SUFFIXES include)
 find_library(MKL_LIBRARY NAMES mkl_rt libmkl_rt.so.3 libmkl_rt.so.2 HINTS ENV MKLROOT PATH_SUFFIXES lib)

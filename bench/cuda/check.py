@@ -20,8 +20,9 @@ from typing import Any
 Json = dict[str, Any]
 PACK = Path(__file__).resolve().parent
 UNAVAILABLE = 77
-# Seconds for each stage, eight minutes in all.
+# Seconds for each stage, nine minutes in all.
 TEST_SECONDS, SANITIZER_SECONDS, BENCHMARK_SECONDS, FRAMEWORK_SECONDS = 230, 70, 110, 50
+STREAM_SECONDS = 60
 # The tests that cover edges, strides and windows, which is where a kernel would stray.
 SANITIZED = {"core_test": "*Launch.*", "distributions_test": "*Invariance.AnyBox*"}
 # A case, its rival, and the least ratio of our speed to the rival's.
@@ -112,6 +113,14 @@ def run_sanitizer(stage: Stage, device: str) -> Json:
     return outcome
 
 
+def run_streams(stage: Stage, device: str) -> Json:
+    """The foreign streams beside the real PyTorch, cuRAND and JAX."""
+    if device != "cuda":
+        return {"status": "skipped", "reason": "it needs a GPU"}
+    outcome, printed = stage.run(sys.executable, PACK / "gpu_streams.py", PACK / "bin/randjit")
+    return outcome | {"comparisons": printed.splitlines()}
+
+
 def compare(seconds: Json) -> list[Json]:
     rows = []
     for case, rival, least in TARGETS:
@@ -158,6 +167,7 @@ def check(device: str, scratch: Path) -> Json:
     if stages["device"]["status"] == "passed":
         stages["tests"] = run_tests(Stage(TEST_SECONDS, environment), device, scratch)
         stages["sanitizer"] = run_sanitizer(Stage(SANITIZER_SECONDS, environment), device)
+        stages["streams"] = run_streams(Stage(STREAM_SECONDS, environment), device)
         stages["benchmarks"] = run_benchmarks(Stage(BENCHMARK_SECONDS, environment), device)
         frameworks = Stage(FRAMEWORK_SECONDS, environment)
         for name in ("torch", "jax"):
