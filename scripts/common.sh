@@ -54,15 +54,20 @@ install_python() {
   echo "$wanted" >"$stamp"
 }
 
-# All that the tests need. NVRTC comes from NVIDIA's wheel where there is no CUDA toolkit.
-install_for_tests() {
-  install_packages run test
-  install_python test -r "$root/scripts/requirements-test.txt"
+# NVRTC comes from NVIDIA's wheel where there is no CUDA toolkit.
+install_nvrtc() {
   if [[ -z ${RANDJIT_NVRTC:-} ]] && ! compgen -G "${CUDA_HOME:-/usr/local/cuda}/lib64/libnvrtc.so.1[23]" >/dev/null; then
     install_python nvrtc 'nvidia-cuda-nvrtc>=13,<14'
     RANDJIT_NVRTC=$(find "$venv/lib" -name libnvrtc.so.13 -print -quit)
     export RANDJIT_NVRTC
   fi
+}
+
+# All that the tests need.
+install_for_tests() {
+  install_packages run test
+  install_python test -r "$root/scripts/requirements-test.txt"
+  install_nvrtc
   export PATH=$venv/bin:$PATH
   cmake_options=(-DRANDJIT_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
 }

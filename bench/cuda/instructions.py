@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TARGETS = {"bits.u32": 12, "uniform.f32": 15, "normal.f32": 37, "bernoulli.bool": 11}
-USUAL = [*TARGETS, "uniform.bf16", "normal.bf16", "gamma.f32"]
+USUAL = [*TARGETS, "uniform.bf16", "normal.bf16"]
 # Counts move with the toolkit, so only a large excess is an error.
 TOLERANCE = 1.3
 UNAVAILABLE = 77
@@ -59,22 +59,29 @@ class Listing:
         target = re.search(r"`\((.*)\)", instruction.operands)
         return [*following, self.labels[target[1]]] if kind == "BRA" and target else following
 
-    def shortest_cycle(self, start: int) -> list[Instruction]:
+    def shortest_cycle(self, start: int) -> list[int]:
         queue = [(1, [start])]
         seen = set()
         while queue:
             length, path = heapq.heappop(queue)
             for index in self.successors(path[-1]):
                 if index == start:
-                    return [self.code[step] for step in path]
+                    return path
                 if index not in seen:
                     seen.add(index)
                     heapq.heappush(queue, (length + 1, [*path, index]))
         return []
 
     def hot_loop(self) -> list[Instruction]:
+        """Empty if there is none, or if it holds another loop, whose passes are unknown."""
         cycles = [self.shortest_cycle(n) for n, each in enumerate(self.code) if each.is_wide_store]
-        return min(filter(None, cycles), key=len, default=[])
+        path = min(filter(None, cycles), key=len, default=[])
+        nested = any(
+            target in path[1 : step + 1]
+            for step, index in enumerate(path)
+            for target in self.successors(index)
+        )
+        return [] if nested else [self.code[index] for index in path]
 
     def uses_local_memory(self) -> bool:
         return any(each.opcode.startswith(("LDL", "STL")) for each in self.code)
@@ -96,7 +103,8 @@ def report(nvdisasm: str, cubin: Path) -> bool:
     target = TARGETS.get(cubin.stem)
     local = "yes" if listing.uses_local_memory() else "no"
     verdict = "" if target is None else f"{target}, {'met' if count <= target else 'missed'}"
-    print(f"| {cubin.stem} | {count:.2f} | {verdict} | {elements} | {local} |")
+    shown = f"{count:.2f}" if loop else "no simple loop"
+    print(f"| {cubin.stem} | {shown} | {verdict} | {elements} | {local} |")
     return target is None or (count <= TOLERANCE * target and local == "no")
 
 

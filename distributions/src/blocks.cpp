@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "randjit/core/control.hpp"
+#include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/fail.hpp"
 
 namespace randjit {
@@ -32,7 +33,9 @@ void detail::philox_rounds_in_loop(std::array<Value, 4>& counter, std::array<Val
   const int peeled = 2 + (rounds % 2);
   const bool invariant =
       std::ranges::all_of(counter, is_invariant) && std::ranges::all_of(key, is_invariant);
-  if (invariant || rounds <= peeled + 2) {
+  // A GPU compiles one chain and wants its round keys lifted too. CPU fills have one unit a cube.
+  const bool for_gpu = !invariant && Builder::current().program().cube_dim.units() > 1;
+  if (invariant || for_gpu || rounds <= peeled + 2) {
     philox_rounds(counter, key, rounds);
     return;
   }

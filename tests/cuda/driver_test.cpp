@@ -181,9 +181,10 @@ TEST_F(StandIn, EnforcesTheRulesThatOtherTestsRelyOn) {
 }
 
 #if __has_include(<cuda.h>)
+/// As many parameters, each as wide. All are scalars, whose alignment is their size.
 template <class... Ours, class... Theirs>
 bool matches(const CudaDriver::Function<Ours...>& /*ours*/, CUresult (* /*theirs*/)(Theirs...)) {
-  return ((sizeof(Ours) == sizeof(Theirs)) && ...);
+  return ((alignof(Ours) == alignof(Theirs)) && ...);
 }
 #define EXPECT_MATCHES(ours, theirs) \
   EXPECT_TRUE(matches(driver().ours, static_cast<decltype(&(theirs))>(nullptr)))

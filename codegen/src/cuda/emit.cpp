@@ -1,3 +1,4 @@
+#include <optional>
 #include <set>
 
 #include "line_access.hpp"
@@ -75,7 +76,7 @@ class Emitter {
       case Op::load:
       case Op::store: write_access(id); break;
       case Op::branch: write_branch(instruction); break;
-      case Op::loop: write_loop(id, instruction); break;
+      case Op::loop: loops_open_ == 0 ? write_outer_loop(id) : write_loop(instruction); break;
       case Op::later: write_later(instruction); break;
       default:
         out_.line("{} {} = {};", type_name(instruction.type), text(id), expression(instruction));
@@ -89,9 +90,7 @@ class Emitter {
   }
 
   /// Computes ahead of a loop all that does not change in it, and makes it stay there.
-  void write_invariants(Id loop) {
-    std::set<Id> inside;
-    program_.walk({loop}, [&](Id id) { inside.insert(id); });
+  void write_invariants(const std::set<Id>& inside) {
     const auto is_outside = [&](Id id) { return !inside.contains(id); };
     std::set<Id> words;
     for (const Id id : inside) {
@@ -127,10 +126,40 @@ class Emitter {
     out_.line("}}");
   }
 
+  /// A condition from outside a short loop that several of its branches test. The compiler would
+  /// run both sides of each, so the loop is written once for either answer.
+  std::optional<Id> repeated_condition(const Instruction& loop, const std::set<Id>& inside) const {
+    constexpr std::size_t short_loop = 200;
+    if (inside.size() > short_loop) return {};
+    std::set<Id> tested;
+    for (const Id id : loop.regions[1]) {
+      if (program_[id].op != Op::branch) continue;
+      const Id condition = program_[id].operands[0];
+      const bool named = program_[condition].op != Op::constant;
+      if (named && !inside.contains(condition) && !tested.insert(condition).second)
+        return condition;
+    }
+    return {};
+  }
+
+  void write_outer_loop(Id id) {
+    std::set<Id> inside;
+    program_.walk({id}, [&](Id nested) { inside.insert(nested); });
+    write_invariants(inside);
+    const std::optional<Id> condition = repeated_condition(program_[id], inside);
+    if (!condition) return write_loop(program_[id]);
+    out_.line("if ({}) {{", text(*condition));
+    for (const bool answer : {true, false}) {
+      out_.line("const bool {} = {};", text(*condition), answer);
+      write_loop(program_[id]);
+      out_.line("{}", answer ? "} else {" : "}");
+    }
+  }
+
   // A trace unrolls what should be unrolled. More would cost compile time and registers.
-  void write_loop(Id id, const Instruction& loop) {
-    if (loops_open_++ == 0 && on_device_only_) write_invariants(id);
-    if (on_device_only_) out_.line("#pragma unroll 1");
+  void write_loop(const Instruction& loop) {
+    ++loops_open_;
+    out_.line("#pragma unroll 1");
     out_.line("for (;;) {{");
     write(loop.regions[0]);
     out_.line("if (!{}) break;", text(loop.operands[0]));
