@@ -49,26 +49,54 @@ Value invert_stepwise(Value u, Value probability_of_zero, FunctionRef<Value(Valu
   return small_integer(k);
 }
 
-/// The logarithm of the law's height over the hat's, less that of the coin. With z = count + 1, a
-/// Poisson probability is exp(z log1pmx((mean - z) / z) - stirling_tail(z)) sqrt(z / 2 pi) / mean,
-/// in which nothing large cancels.
-Value log_margin(std::span<const Cell> cells, Value offset, Value excess, Value coin_over_hat) {
-  const DType type = coin_over_hat.type();
+/// The logarithm of the law's height over `level`, which is the coin times the hat's. With z =
+/// count + 1, a Poisson probability is exp(z log1pmx((mean - z) / z) - stirling_tail(z)) sqrt(z / 2
+/// pi) / mean, in which nothing large cancels.
+Value log_margin(std::span<const Cell> cells, Value offset, Value excess, Value level) {
+  const DType type = level.type();
   std::optional<Value> exponent;
-  Value square = coin_over_hat * coin_over_hat;
+  Value square = level * level;
   Value possible = true;
   for (const Cell& cell : cells) {
     const Value base = cast(type, cell.at_floor + 1);
     const Value z = cell.rises ? base + offset : base - offset;
     const Value gap = cell.rises ? -1 - excess : excess - 1;
     const Value inverse = 1 / z;
-    const Value term = fma(z, log1pmx(gap * inverse), -stirling_tail(z));
+    // In f32 the tail need only be within 5e-5, and is at whole z.
+    const Value tail = type == DType::f32 ? inverse * fma(inverse * inverse, -0.002272, 1.0 / 12)
+                                          : stirling_tail(z);
+    const Value term = fma(z, log1pmx(gap * inverse), -tail);
     exponent = exponent ? *exponent + term : term;
     square = square * (cast(type, cell.mean) * inverse);
     possible = possible && z >= 1;
   }
   return select(possible, fma(log_positive(square), -0.5, *exponent), -1);
 }
+
+/// Hörmann's transformed rejection (1993): a uniform u in (-1/2, 1/2), at distance `edge` from the
+/// nearer end, proposes floor(mean + shift(u, edge)). The constants are fitted to bound all three
+/// laws; the published ones fall short of the Poisson law by up to 0.6%.
+class CountHat {
+ public:
+  explicit CountHat(Value deviation)
+      : slope_(fma(deviation, 2.53, 0.931)),
+        bend_(fma(slope_, 0.02483, -0.04)),
+        area_(fma(deviation, 2.82, 1.46)) {}
+
+  Value shift(Value u, Value edge) const { return fma(((2 * bend_) / edge) + slope_, u, 0.45); }
+
+  /// On a scale where the law's peak is about 1.
+  Value height(Value edge) const {
+    const DType type = edge.type();
+    const Value square = edge * edge;
+    return square / fma(square, cast(type, slope_ / area_), cast(type, bend_ / area_));
+  }
+
+ private:
+  Value slope_;
+  Value bend_;
+  Value area_;
+};
 
 }  // namespace
 
@@ -88,20 +116,6 @@ Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Va
                       [&] { return invert_stepwise(u, probability_of_zero, ratio); });
 }
 
-CountHat::CountHat(Value deviation)
-    : slope_(fma(deviation, 2.53, 0.931)),
-      bend_(fma(slope_, 0.02483, -0.04)),
-      area_(fma(deviation, 2.82, 1.46)) {}
-
-Value CountHat::shift(Value u, Value edge) const {
-  return fma(((2 * bend_) / edge) + slope_, u, 0.45);
-}
-
-Value CountHat::inverse_height(Value edge) const {
-  const DType type = edge.type();
-  return (cast(type, bend_ / area_) / (edge * edge)) + cast(type, slope_ / area_);
-}
-
 Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviation) {
   const CountHat hat(deviation);
   const Value whole = cells[0].at_floor;
@@ -115,7 +129,7 @@ Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviat
     const Value accepted = is_positive(attempt, [&](DType type) {
       const Value steps = cast(type, offset);
       return log_margin(cells, steps, steps - cast(type, fraction),
-                        coin_from(word, type) / hat.inverse_height(cast(type, edge)));
+                        coin_from(word, type) * hat.height(cast(type, edge)));
     });
     // Beyond this edge the offset is over 2,000 deviations, and f32 would underflow.
     return Candidate{base + small_integer(offset), accepted && edge > 0x1p-16};
@@ -124,7 +138,7 @@ Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviat
 
 Value is_positive(const Draws& draws, FunctionRef<Value(DType)> margin) {
   const Value rough = margin(DType::f32);
-  return draws.seldom(abs(rough) < 0x1p-12, rough > 0, [&] { return margin(DType::f64) > 0; });
+  return draws.seldom(abs(rough) < 0x1p-11, rough > 0, [&] { return margin(DType::f64) > 0; });
 }
 
 Value coin_from(Value word, DType type) {

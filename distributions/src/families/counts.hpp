@@ -29,24 +29,7 @@ struct Cell {
 /// with the cells' means all take their values. The first cell is k itself. Uses loop 0.
 Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviation);
 
-/// Hörmann's transformed rejection (1993): a uniform u in (-1/2, 1/2), at distance `edge` from the
-/// nearer end, proposes floor(mean + shift(u, edge)). The constants are fitted to bound all three
-/// laws; the published ones fall short of the Poisson law by up to 0.6%.
-class CountHat {
- public:
-  explicit CountHat(Value deviation);
-
-  Value shift(Value u, Value edge) const;
-  /// The inverse of the hat's height, on a scale where the law's peak is about 1.
-  Value inverse_height(Value edge) const;
-
- private:
-  Value slope_;
-  Value bend_;
-  Value area_;
-};
-
-/// Whether `margin(f64)` is positive. It is first worked out in f32, where it must be within 2^-12,
+/// Whether `margin(f64)` is positive. It is first worked out in f32, where it must be within 2^-11,
 /// and almost always that settles it.
 Value is_positive(const Draws& draws, FunctionRef<Value(DType)> margin);
 

@@ -11,8 +11,9 @@ Value below(const Draws& draws, Value count) {
   const Value quick = select(count == 0, word, mul_hi(word, count));
   const Value room = ~(word * count);
   const Value most_added = select(count == 0, 0, count - 1);
-  return draws.refine(most_added > room, quick, [&](Draws more) {
-    const Value added = cast(count.type(), mul_hi(more.bits(0, DType::u64), cast<u64>(count)));
+  // Not a refinement, since a wide range could carry as often as not.
+  return draws.seldom(most_added > room, quick, [&] {
+    const Value added = cast(count.type(), mul_hi(draws.bits(1, DType::u64), cast<u64>(count)));
     return quick + cast(count.type(), added > room);
   });
 }
