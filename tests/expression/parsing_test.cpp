@@ -56,6 +56,8 @@ TEST(Parsing, BadTextIsRefused) {
       {"normal() > 0 && true", "the words and, or and not"},
       {"normal() ^ 2", "write a power as **"},
       {"normal(std=1, 0)", "column 15: an argument without a name"},
+      {"normal(0, sd=1)", "column 11: unknown normal parameter"},
+      {"1 + categorical([1, 2])", "must stand alone"},
       {"1 + normal(sd=1)", "column 12: unknown normal parameter \"sd\" (did you mean std?)"},
       {"1 + normal(0, mean=1)", "got mean twice"},
       {"1 + normal(0, 1, 2)", "got 3 parameters; it takes 2"},
@@ -115,13 +117,13 @@ TEST(Parsing, BadFamiliesAreRefusedWithTheirPath) {
 
 TEST(Parsing, LimitsHoldAndAreReachable) {
   draw(repeated("(", 60) + "normal()" + repeated(")", 60));
-  draw("normal()" + repeated(" + 1", 990));
-  draw("0" + repeated(" + normal(1, 2)", 64));
+  draw("normal()" + repeated(" + 1", 3990));
+  draw("0" + repeated(" + uniform(1, 2)", 256));
   for (const auto* opener : {"(", "-", "not ", "2 ** ", "[", "abs(", "1 if 1 else "}) {
     EXPECT_REJECTS(draw(repeated(opener, 50'000) + "1"), "nesting is limited to 64");
   }
-  EXPECT_REJECTS(draw("normal()" + repeated(" + 1", 1001)), "limited to 1000 operations");
-  EXPECT_REJECTS(draw("0" + repeated(" + normal()", 65)), "limited to 64 draws");
+  EXPECT_REJECTS(draw("normal()" + repeated(" + 1", 4001)), "limited to 4000 operations");
+  EXPECT_REJECTS(draw("0" + repeated(" + normal()", 257)), "limited to 256 draws");
   EXPECT_REJECTS(draw(repeated(" ", 1 << 20) + "1"), "the limit is 1048576");
   std::vector<Definition> doubling{{"f0", {"x"}, {}, "x + x"}};
   for (int n = 1; n <= 60; ++n) {

@@ -30,7 +30,7 @@ int vector_work(const Module& module, const Region& region) {
 
 /// More chains hide more latency, but each one lengthens the compile.
 int chains_for(int work) {
-  if (work <= 170) return 4;
+  if (work <= 200) return 4;
   return work <= 1200 ? 2 : 1;
 }
 

@@ -83,6 +83,13 @@ std::shared_ptr<const Array> array_of(const GraphBuilder& graph, Id list) {
   return array;
 }
 
+void require_known_label(const Family& family, const Syntax& argument) {
+  std::vector<std::string_view> names;
+  for (const Param& param : family.spec().params) names.emplace_back(param.name);
+  argument.label_location().blame(
+      [&] { detail::find_name(family.name() + " parameter", argument.label, names); });
+}
+
 /// A built-in family whose arguments are all numbers, lists or names. It takes the other parameters
 /// too.
 std::optional<Parsed> lone_call(const Syntax& call, std::span<const NamedParam> params,
@@ -93,6 +100,7 @@ std::optional<Parsed> lone_call(const Syntax& call, std::span<const NamedParam> 
   Parsed parsed{*family, call.where};
   std::vector<std::shared_ptr<const Array>> arrays;
   for (const Syntax& argument : call.parts) {
+    if (!argument.label.empty()) require_known_label(*family, argument);
     const Id id = resolver.value(argument);
     const Node& node = resolver.graph()[id];
     if (node.op != Op::constant && node.op != Op::slot && node.op != Op::list) return {};

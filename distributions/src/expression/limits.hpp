@@ -12,8 +12,8 @@ inline constexpr int max_nesting = 64;
 inline constexpr int max_expanded_nesting = 256;
 inline constexpr std::size_t max_expanded_terms = 50'000;
 
-inline constexpr std::size_t max_operations = 1000;
-inline constexpr std::size_t max_draws = 64;
+inline constexpr std::size_t max_operations = 4000;
+inline constexpr std::size_t max_draws = 256;
 inline constexpr std::size_t max_params = 128;
 inline constexpr std::size_t max_definitions = 256;
 inline constexpr std::size_t max_data_points = 4097;
