@@ -1,6 +1,6 @@
 """Times expressions beside their best NumPy and PyTorch forms: one thread, 2^24 elements.
 
-Needs the randjit package and PyTorch. The forms take turns, and each keeps its least thread CPU time.
+Needs the randjit package and PyTorch. Forms take turns, and each keeps its least thread CPU time.
 """
 
 import argparse

@@ -65,7 +65,9 @@ def test_bad_parameters_name_their_cause() -> None:
     whole = Path("whole.npy").read_bytes()
     Path("cut.npy").write_bytes(whole[:-1])
     Path("head.npy").write_bytes(whole[:20])
-    Path("huge.npy").write_bytes(whole.replace(b"(4,), }" + b" " * 18, b"(4611686018427387904,), }"))
+    Path("huge.npy").write_bytes(
+        whole.replace(b"(4,), }" + b" " * 18, b"(4611686018427387904,), }")
+    )
     Path("text.npy").write_text("1,2,3,4,5,6,7,8")
     np.save("complex.npy", np.zeros(4, complex))
     np.save("record.npy", np.zeros(4, [("a", float)]))

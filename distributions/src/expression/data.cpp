@@ -7,6 +7,7 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/float_env.hpp"
 #include "randjit/core/detail/names.hpp"
+#include "terms.hpp"
 
 namespace randjit::expression {
 namespace {
@@ -53,10 +54,12 @@ Family piecewise_uniform(std::string name, std::span<const f64> points, std::spa
   }
   const f64 first = bins.front().low;
   const f64 last = bins.back().high;
-  const auto fits = [=](std::span<const Value> /*params*/, DType dtype) {
-    const auto finite = [](DType type, f64 x) { return is_finite(constant(type, x)); };
-    return finite(dtype, first) && finite(dtype, last) &&
-           finite(is_half(dtype) ? DType::f32 : dtype, last - first);
+  const auto require_fit = [=](std::span<const ParamValue> /*params*/, DType dtype) {
+    const auto fits = [](DType type, f64 x) { return is_finite(constant(type, x)).bits() != 0; };
+    if (fits(dtype, first) && fits(dtype, last) && fits(working_precision(dtype), last - first))
+      return;
+    reject("the data runs from {} to {}; both ends and the span must fit the dtype, {}", first,
+           last, name_of(dtype));
   };
   const auto sample = [=](const Draws& draws, std::span<const Value> /*params*/) {
     const auto [low, high] = search(bins, draws.bits(0, DType::u64), draws.real());
@@ -65,9 +68,7 @@ Family piecewise_uniform(std::string name, std::span<const f64> points, std::spa
     const Value in_bin = draws.stored_as(draws.real()).below(x, high);
     return draws.below(draws.at_least(in_bin, first), last);
   };
-  return Family({.name = std::move(name),
-                 .constraints = {{{}, "the data and its span must fit the dtype", fits}},
-                 .sample = sample});
+  return Family({.name = std::move(name), .sample = sample}).checked_by(require_fit);
 }
 
 void require_rising(std::string_view name, std::span<const f64> values, bool strictly) {
