@@ -21,8 +21,8 @@ Json = dict[str, Any]
 PACK = Path(__file__).resolve().parent
 UNAVAILABLE = 77
 # Seconds for each stage, nine minutes in all.
-TEST_SECONDS, SANITIZER_SECONDS, BENCHMARK_SECONDS, FRAMEWORK_SECONDS = 230, 70, 110, 50
-STREAM_SECONDS = 60
+TEST_SECONDS, SANITIZER_SECONDS, BENCHMARK_SECONDS, FRAMEWORK_SECONDS = 200, 60, 100, 50
+STREAM_SECONDS = 50
 # The tests that cover edges, strides and windows, which is where a kernel would stray.
 SANITIZED = {"core_test": "*Launch.*", "distributions_test": "*Invariance.AnyBox*"}
 # A case, its rival, and the least ratio of our speed to the rival's.
@@ -70,7 +70,7 @@ class Stage:
 
 
 def run_tests(stage: Stage, device: str, scratch: Path) -> Json:
-    workers = min(len(os.sched_getaffinity(0)), 4)
+    workers = min(len(os.sched_getaffinity(0)), 8)
 
     def run_shard(program: Path, shard: int) -> tuple[Json, list[Json]]:
         report = scratch / f"{program.name}-{shard}.json"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cuda/common.hpp"
 #include "discrete/fit.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/distributions/event.hpp"
@@ -23,7 +24,7 @@ constexpr f64 inf = std::numeric_limits<f64>::infinity();
 
 Bits bits_of_fill(const Distribution& distribution, const Dims& shape,
                   const FillOptions& options = {}, const KeySource& key = fit_key) {
-  return sample_bits(open_device(), key, distribution, distribution.family().default_dtype(), shape,
+  return sample_bits(test::host(), key, distribution, distribution.family().default_dtype(), shape,
                      options);
 }
 
