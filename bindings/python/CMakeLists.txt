@@ -32,7 +32,7 @@ file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 # In a wheel the package's folder is the install prefix, and carries the libraries that a machine
 # without a compiler would lack.
 if(SKBUILD)
-  install(TARGETS randjit_python RUNTIME_DEPENDENCY_SET bundled DESTINATION .)
-  install(RUNTIME_DEPENDENCY_SET bundled PRE_INCLUDE_REGEXES "^lib(fmt|pthreadpool|randjit)"
-          PRE_EXCLUDE_REGEXES .* POST_EXCLUDE_REGEXES "/librandjit[^/]*$")
+  install(TARGETS randjit_python DESTINATION .)
+  install(TARGETS randjit RUNTIME_DEPENDENCIES PRE_INCLUDE_REGEXES "^lib(fmt|pthreadpool)"
+                                               PRE_EXCLUDE_REGEXES .* LIBRARY)
 endif()
