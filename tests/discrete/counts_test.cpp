@@ -180,7 +180,7 @@ TEST(Integers, CoverWholeAndAwkwardRangesOfEachWidth) {
   const u64 top = max_bits(DType::u64);
   EXPECT_EQ(draw_exact(family("integers")(top, 0x1p64), DType::u64, {1})[0], Real(top));
   EXPECT_EQ(draw_exact(family("integers")(top / 2, (top / 2) + 1), DType::i64, {1})[0],
-            Real(top / 2));
+            0x1p63L - 1);
 }
 
 TEST(Integers, TheExtraBitsRemoveTheBias) {
