@@ -8,7 +8,7 @@ namespace randjit {
 
 /// An option, a parameter or a field of a state. A tensor is borrowed, and broadcasts to the
 /// output.
-struct Setting {
+struct Setting {  // NOLINT(bugprone-exception-escape): moving a variant only seems to throw.
   using Data = std::variant<bool, Scalar, std::string, std::vector<u64>, TensorRef>;
   std::string name;
   Data value;
