@@ -147,9 +147,9 @@ Family shared_family(const std::shared_ptr<const Graph>& graph) {
   const std::string key = structure_of(*graph);
   const Family fresh = lower(graph);
   return with_caches([&](Caches& all) {
-    if (auto known = all.by_structure.find(key)) return *known;
-    all.by_structure.assign(key, fresh);
-    return fresh;
+    const std::optional<Family> known = all.by_structure.find(key);
+    if (!known) all.by_structure.assign(key, fresh);
+    return known.value_or(fresh);
   });
 }
 

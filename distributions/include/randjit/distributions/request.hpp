@@ -25,6 +25,7 @@ struct OwnedTensor {
   TensorRef ref() const { return {memory, spec.dtype, spec.shape, spec.strides}; }
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a variant's move is taken for one that throws.
 struct RequestParam {
   std::string name;
   std::variant<Scalar, ParamArray, OwnedTensor> value;
