@@ -76,7 +76,9 @@ class Emitter {
       case Op::load:
       case Op::store: write_access(id); break;
       case Op::branch: write_branch(instruction); break;
-      case Op::loop: loops_open_ == 0 ? write_outer_loop(id) : write_loop(instruction); break;
+      case Op::loop:
+        loops_open_ == 0 && on_device_only_ ? write_outer_loop(id) : write_loop(instruction);
+        break;
       case Op::later: write_later(instruction); break;
       default:
         out_.line("{} {} = {};", type_name(instruction.type), text(id), expression(instruction));
@@ -159,7 +161,7 @@ class Emitter {
   // A trace unrolls what should be unrolled. More would cost compile time and registers.
   void write_loop(const Instruction& loop) {
     ++loops_open_;
-    out_.line("#pragma unroll 1");
+    if (on_device_only_) out_.line("#pragma unroll 1");
     out_.line("for (;;) {{");
     write(loop.regions[0]);
     out_.line("if (!{}) break;", text(loop.operands[0]));
