@@ -20,7 +20,7 @@ from typing import Any
 Json = dict[str, Any]
 PACK = Path(__file__).resolve().parent
 UNAVAILABLE = 77
-# Seconds for each stage, nine minutes in all.
+# Seconds for each stage, eight minutes in all.
 TEST_SECONDS, SANITIZER_SECONDS, BENCHMARK_SECONDS, FRAMEWORK_SECONDS = 200, 60, 100, 50
 STREAM_SECONDS = 50
 # The tests that cover edges, strides and windows, which is where a kernel would stray.
