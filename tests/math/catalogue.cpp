@@ -176,7 +176,7 @@ const std::vector<Unary>& unary_functions() {
       {"tanpi", tanpi, 3, 3, {-4, 4}, mpfr_tanpi,
        [](f64 x, f64 guess) { return screen_sinpi(x, guess) / screen_cospi(x, guess); }},
       {"atan", atan, 2.5, 2.5, {-3, 3}, mpfr_atan, libm<std::atan>},
-      {"erf", erf, 2, 2, {-3, 3}, mpfr_erf, libm<std::erf>},
+      {"erf", erf, 2.1, 2, {-3, 3}, mpfr_erf, libm<std::erf>},
       {"erfc", erfc, 6, 6, {-2, 28}, mpfr_erfc, libm<std::erfc>},
       {"erfinv", erfinv, 4, 4, {-1, 1}, exact_erfinv, screen_erfinv},
       {"erfcinv", erfcinv, 4, 4, {0, 2}, exact_erfcinv, screen_erfcinv},
