@@ -116,7 +116,6 @@ void Kernel::launch_with(const Client& client, CubeCount count, CubeDim dim,
   detail::require_within_limits(client.properties(), count, dim);
   std::vector<u64> key{id_, dim.x, dim.y, dim.z, static_cast<u64>(bounds)};
   std::vector<u64> words;
-  bool streaming = false;
   for (std::size_t n = 0; n < arguments.size(); ++n) {
     const Role role = parameters_[n].role;
     if (!is_tensor(role)) {
@@ -129,7 +128,6 @@ void Kernel::launch_with(const Client& client, CubeCount count, CubeDim dim,
     if (tensor.size() != 0) client.require_reachable(tensor.place(), label);
     if (role == Role::output) {
       require_no_self_overlap(tensor.spec(), label);
-      streaming = streaming || tensor.size() >= detail::streaming_bytes / size_of(tensor.dtype());
     }
     append_view(key, words, tensor);
   }
@@ -138,7 +136,7 @@ void Kernel::launch_with(const Client& client, CubeCount count, CubeDim dim,
                                    key.size() * sizeof(u64));
   client.device()
       .kernel(key_bytes, [&] { return trace(dim, arguments, bounds); })
-      ->launch({words, count, client.queue(), streaming});
+      ->launch({words, count, client.queue()});
 }
 
 }  // namespace randjit

@@ -29,7 +29,6 @@ class Generator {
         builder_("random", dim_) {
     const bool flat = dim_.y == 1;
     result_.count = {ceil_div(flat ? 130 + below(200) : 66 + below(20), dim_.x), 1, 1};
-    result_.streaming = below(4) == 0;
     scope_.count = result_.count.x * dim_.units();
     scope_.position = flat ? Unit().absolute_pos(Axis::x) : Unit().absolute_pos();
     scope_.values = {scope_.position, Unit().unit_pos(), Unit().absolute_pos(Axis::y),

@@ -8,7 +8,6 @@ namespace randjit::test {
 struct RandomProgram {
   detail::Program program;
   CubeCount count;
-  bool streaming = false;
   /// For each parameter, a buffer's first contents or a scalar's one word.
   std::vector<std::vector<u64>> arguments;
 };

@@ -34,7 +34,7 @@ Buffers run(const Client& client, const test::RandomProgram& made, u64 seed) {
   }
   client.device()
       .kernel("random program " + std::to_string(seed), [&] { return made.program; })
-      ->launch({words, made.count, client.queue(), made.streaming});
+      ->launch({words, made.count, client.queue()});
   Buffers buffers;
   for (const Handle& handle : handles) {
     buffers.push_back(handle.size() != 0 ? client.read<u64>(handle) : std::vector<u64>());

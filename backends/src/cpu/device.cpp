@@ -38,13 +38,6 @@ u64 blocks_per_thread(const Program& program, const CpuTarget& target) {
   return static_cast<u64>(vector_operations / per_block) + 1;
 }
 
-/// Stores that go around the cache are not ordered with those that announce them.
-void finish_streaming() {
-#if defined(__x86_64__)
-  __builtin_ia32_sfence();
-#endif
-}
-
 class CpuKernel final : public Executable {
  public:
   CpuKernel(const Program& program, const CpuTarget& target, const std::string& object)
@@ -74,7 +67,7 @@ class CpuKernel final : public Executable {
   };
 
   static CpuCall first_row(const Launch& launch, const Grid& grid) {
-    return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}, launch.streaming};
+    return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}};
   }
 
   /// Divides nothing, since small fills come this way.
@@ -84,7 +77,6 @@ class CpuKernel final : public Executable {
     for (call.z = 0; call.z < grid.z; ++call.z) {
       for (call.y = 0; call.y < grid.y; ++call.y) code_.entry()(launch.arguments.data(), &call);
     }
-    if (launch.streaming) finish_streaming();
   }
 
   /// Blocks are numbered along x, then y, then z.
@@ -100,7 +92,6 @@ class CpuKernel final : public Executable {
       call.z = row / grid.y;
       code_.entry()(launch.arguments.data(), &call);
     }
-    if (launch.streaming) finish_streaming();
   }
 
   LoadedCode code_;

@@ -82,7 +82,6 @@ PreparedFill::PreparedFill(const Client& client, const FillJob& job,
   require_within_limits(device, count_, schedule.dim);
   rows_ = geometry.rows();
   rows_per_launch_ = count_.y * schedule.dim.y;
-  streaming_ = job.out.size() >= streaming_bytes / size_of(job.out.dtype()) && !geometry.in_place;
   append_key(key_, job, geometry);
   append_arguments(arguments_, job, geometry);
   if (previous != nullptr && previous->key_ == key_) {
@@ -101,7 +100,7 @@ void PreparedFill::run(const Queue& queue, void* out, std::span<const u64> leadi
   words[out_slot] = std::bit_cast<u64>(out);
   for (u64 row = 0; row < rows_; row += rows_per_launch_) {
     words[first_row_slot] = row;
-    kernel_->launch({std::span(words).first(arguments_.size()), count_, queue, streaming_});
+    kernel_->launch({std::span(words).first(arguments_.size()), count_, queue});
   }
 }
 

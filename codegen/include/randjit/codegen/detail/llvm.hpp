@@ -26,8 +26,6 @@ struct CpuCall {
   u64 y;
   u64 z;
   std::array<u64, 3> cube_count;
-  /// Nonzero to store around the cache.
-  u64 streaming;
 };
 using CpuEntry = void (*)(const u64* arguments, const CpuCall* call);
 

@@ -12,8 +12,6 @@ struct Launch {
   /// Not empty, and within the device's limits.
   CubeCount count;
   Queue queue;
-  /// The output is too large to stay in cache, so a backend may store around it.
-  bool streaming = false;
 };
 
 /// A compiled kernel. It stays usable after the cache drops it.
@@ -45,8 +43,5 @@ u64 unique_id();
 
 /// Rejects a launch geometry beyond the device's limits.
 void require_within_limits(const DeviceProperties& device, CubeCount count, CubeDim dim);
-
-/// Outputs from this size on set `Launch::streaming`.
-inline constexpr i64 streaming_bytes = i64{32} << 20;
 
 }  // namespace randjit::detail

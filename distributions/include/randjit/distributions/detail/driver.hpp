@@ -67,7 +67,6 @@ class PreparedFill {
   CubeCount count_;
   u64 rows_ = 0;
   u64 rows_per_launch_ = 0;
-  bool streaming_ = false;
 };
 
 /// Prepares and queues a job.
