@@ -41,9 +41,18 @@ struct NextFlags {
   bool as_request = false;
 };
 
+struct StreamFlags {
+  std::string mode = "plain";
+  Flag engine;
+  Flag seed;
+  Flag ways;
+  Flag bytes;
+};
+
 void sample(const SampleFlags& flags);
 void emit(const EmitFlags& flags);
 void next(const NextFlags& flags);
+void stream(const StreamFlags& flags);
 void list();
 void devices();
 

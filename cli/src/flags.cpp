@@ -70,10 +70,11 @@ std::string read_request(const std::string& path) {
 
 }  // namespace
 
-u64 parse_whole(std::string_view flag, std::string_view text, u64 most) {
+u64 parse_whole(std::string_view flag, std::string_view text, u64 most, u64 least) {
   const std::optional<u64> number = as_whole(trimmed(text), most);
-  if (!number) {
-    reject("{} is {}; it must be a whole number from 0 to {}", flag, detail::quoted(text), most);
+  if (!number || *number < least) {
+    reject("{} is {}; it must be a whole number from {} to {}", flag, detail::quoted(text), least,
+           most);
   }
   return *number;
 }

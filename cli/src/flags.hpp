@@ -5,8 +5,8 @@
 
 namespace randjit::cli {
 
-/// A number from 0 to `most`, in decimal or as 0x hexadecimal. Errors call it `flag`.
-u64 parse_whole(std::string_view flag, std::string_view text, u64 most = ~u64{0});
+/// A number from `least` to `most`, in decimal or as 0x hexadecimal. Errors call it `flag`.
+u64 parse_whole(std::string_view flag, std::string_view text, u64 most = ~u64{0}, u64 least = 0);
 
 /// The request that SPEC names or holds, with the flags applied.
 Request load_request(const RequestFlags& flags);

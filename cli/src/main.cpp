@@ -85,6 +85,22 @@ void add_next(CLI::App& app) {
   command.callback([flags] { next(*flags); });
 }
 
+void add_stream(CLI::App& app) {
+  const auto flags = std::make_shared<StreamFlags>();
+  CLI::App& command = *app.add_subcommand("stream", "Write endless raw bits for a test battery");
+  command
+      .add_option("--mode", flags->mode,
+                  "plain (the default); seeds, calls, splits, folds or retries to interleave "
+                  "related streams; or cubek for a flawed control")
+      ->type_name("NAME");
+  add_flag(command, "--engine", "NAME", flags->engine, "As for sample");
+  add_flag(command, "--seed", "N", flags->seed, "As for sample");
+  add_flag(command, "--ways", "N", flags->ways,
+           "How many to interleave (default: 256 keys, or 4 attempts)");
+  add_flag(command, "--bytes", "N", flags->bytes, "Stop after this many (default: never)");
+  command.callback([flags] { stream(*flags); });
+}
+
 /// The parser's own message for a mistyped command would only say that one is required.
 void require_known_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string_view> names;
@@ -106,6 +122,7 @@ int run(int argc, char** argv) {
   add_sample(app);
   add_emit(app);
   add_next(app);
+  add_stream(app);
   app.add_subcommand("list", "List the distributions, engines, streams and dtypes")->callback(list);
   app.add_subcommand("devices", "List the devices, and why any is unavailable")->callback(devices);
   try {
