@@ -18,6 +18,18 @@ if(MKL_INCLUDE_DIR AND MKL_LIBRARY)
   set_target_properties(cpu_bench PROPERTIES ENABLE_EXPORTS ON)
 endif()
 
+# What bench/compare loads. The peers' own loops are built as their users would build them.
+if(RANDJIT_WITH_LLVM)
+  find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+  file(GLOB native_sources CONFIGURE_DEPENDS compare/native/*.cpp)
+  add_library(compare_native MODULE ${native_sources})
+  target_include_directories(compare_native SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR}
+                                                           ${PTHREADPOOL_INCLUDE_DIR})
+  target_link_libraries(compare_native PRIVATE randjit ${PTHREADPOOL_LIBRARY})
+  set_source_files_properties(compare/native/loops.cpp PROPERTIES
+                              COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
+endif()
+
 find_package(CLI11 REQUIRED)
 add_executable(cuda_write_kernels cuda/write_kernels.cpp)
 target_link_libraries(cuda_write_kernels PRIVATE randjit fmt::fmt CLI11::CLI11)

@@ -1,0 +1,118 @@
+// Peers that are loops in C++. This file is compiled with -O3 for the host's instruction set.
+
+#include <Random123/ars.h>
+#include <Random123/philox.h>
+#include <Random123/threefry.h>
+
+#include <Random123/boxmuller.hpp>
+#include <Random123/uniform.hpp>
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <random>
+#include <string>
+
+#include "contender.hpp"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace randjit::bench {
+namespace {
+
+/// Fills `count` 32-bit elements, a multiple of four. The loop owns whatever state it needs.
+using Loop = std::function<void(void* out, i64 count)>;
+using Loops = std::map<std::string, Loop>;
+
+/// `convert` turns two words into two elements.
+template <class Engine, class T>
+Loop counter_based(auto convert) {
+  return [=](void* out, i64 count) {
+    for (u32 block = 0; block < count / 4; ++block) {
+      const auto words = Engine{}({{block, 0, 0, 0}}, {{42}});
+      T* const to = static_cast<T*>(out) + (4 * i64{block});
+      convert(words[0], words[1], to);
+      convert(words[2], words[3], to + 2);
+    }
+  };
+}
+
+template <class Engine>
+void add_random123(Loops& loops, const std::string& engine) {
+  const auto each = [](auto convert) {
+    return [=](u32 first, u32 second, auto* to) {
+      to[0] = convert(first);
+      to[1] = convert(second);
+    };
+  };
+  loops[engine + " bits"] = counter_based<Engine, u32>(each([](u32 word) { return word; }));
+  loops[engine + " uniform"] =
+      counter_based<Engine, f32>(each([](u32 word) { return r123::u01<f32>(word); }));
+  loops[engine + " exponential"] =
+      counter_based<Engine, f32>(each([](u32 word) { return -std::log(r123::u01<f32>(word)); }));
+  loops[engine + " normal"] = counter_based<Engine, f32>([](u32 first, u32 second, f32* to) {
+    const auto pair = r123::boxmuller(first, second);
+    to[0] = pair.x;
+    to[1] = pair.y;
+  });
+}
+
+template <class T>
+Loop standard(auto distribution) {
+  return [distribution, engine = std::mt19937(42)](void* out, i64 count) mutable {
+    std::generate_n(static_cast<T*>(out), count, [&] { return distribution(engine); });
+  };
+}
+
+void add_standard(Loops& loops) {
+  loops["mt19937 bits"] = standard<u32>([](std::mt19937& engine) { return engine(); });
+  loops["mt19937 uniform"] = standard<f32>(std::uniform_real_distribution<f32>());
+  loops["mt19937 normal"] = standard<f32>(std::normal_distribution<f32>());
+  loops["mt19937 exponential"] = standard<f32>(std::exponential_distribution<f32>());
+  loops["mt19937 gamma(2.5)"] = standard<f32>(std::gamma_distribution<f32>(2.5F));
+}
+
+void add_stores(Loops& loops) {
+  // Not one repeated byte, or this would be a memset too.
+  loops["plain stores"] = [](void* out, i64 count) {
+    std::fill_n(static_cast<u32*>(out), count, 0x01020304);
+  };
+  loops["memset"] = [](void* out, i64 count) { std::memset(out, 1, count * sizeof(u32)); };
+#ifdef __SSE2__
+  loops["non-temporal stores"] = [](void* out, i64 count) {
+    for (i64 n = 0; n < count / 4; ++n) {
+      _mm_stream_si128(static_cast<__m128i*>(out) + n, _mm_set1_epi32(1));
+    }
+    _mm_sfence();
+  };
+#endif
+}
+
+const Loops& all_loops() {
+  static const Loops all = [] {
+    Loops loops;
+    add_random123<r123::Philox4x32_R<10>>(loops, "Philox4x32-10");
+    add_random123<r123::Threefry4x32_R<20>>(loops, "Threefry4x32-20");
+#if R123_USE_AES_NI
+    add_random123<r123::ARS4x32_R<7>>(loops, "ARS4x32-7");
+#endif
+    add_standard(loops);
+    add_stores(loops);
+    return loops;
+  }();
+  return all;
+}
+
+}  // namespace
+
+/// Some loops exist only for some instruction sets.
+extern "C" bool compare_has_loop(const char* name) { return all_loops().contains(name); }
+
+extern "C" Contender* compare_loop(const char* name, void* out, i64 count) {
+  return made_by([&] { return [=, loop = all_loops().at(name)] { loop(out, count); }; });
+}
+
+}  // namespace randjit::bench
