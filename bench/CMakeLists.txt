@@ -34,7 +34,7 @@ find_package(CLI11 REQUIRED)
 add_executable(cuda_write_kernels cuda/write_kernels.cpp)
 target_link_libraries(cuda_write_kernels PRIVATE randjit fmt::fmt CLI11::CLI11)
 add_executable(gpu_bench cuda/gpu_bench.cpp cuda/curand.cpp)
-target_link_libraries(gpu_bench PRIVATE randjit fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11
+target_link_libraries(gpu_bench PRIVATE randjit_timing nlohmann_json::nlohmann_json CLI11::CLI11
                       ${CMAKE_DL_LIBS})
 if(RANDJIT_BUILD_TESTS)
   add_dependencies(gpu_check_programs gpu_bench)

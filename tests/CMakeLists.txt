@@ -54,6 +54,10 @@ add_test(NAME install.find_package
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
 if(RANDJIT_WITH_LLVM)
   randjit_pytest(cli)
+  add_library(stand_in_libcuda MODULE cli/libcuda.cpp)
+  target_link_libraries(stand_in_libcuda PRIVATE test_support)
+  set_target_properties(stand_in_libcuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
   randjit_pytest(streams)
 endif()
 

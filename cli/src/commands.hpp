@@ -30,6 +30,17 @@ struct SampleFlags {
   Flag out;
 };
 
+struct BenchFlags {
+  /// Its `spec` counts only if `has_spec`.
+  RequestFlags request;
+  bool has_spec = false;
+  std::vector<std::string> devices;
+  std::vector<std::string> engines;
+  Flag threads;
+  Flag seconds;
+  bool json = false;
+};
+
 struct EmitFlags {
   RequestFlags request;
   std::string target;
@@ -50,6 +61,7 @@ struct StreamFlags {
 };
 
 void sample(const SampleFlags& flags);
+void bench(const BenchFlags& flags);
 void emit(const EmitFlags& flags);
 void next(const NextFlags& flags);
 void stream(const StreamFlags& flags);

@@ -38,16 +38,19 @@ void add_kernel_flags(CLI::App& command, RequestFlags& flags) {
   add_flag(command, "--engine", "NAME", flags.engine, "The generator (default: philox4x32_10)");
 }
 
-void add_sample(CLI::App& app) {
-  const auto flags = std::make_shared<SampleFlags>();
-  CLI::App& command = *app.add_subcommand("sample", "Make a random tensor");
-  RequestFlags& request = flags->request;
+void add_tensor_flags(CLI::App& command, RequestFlags& request) {
   add_kernel_flags(command, request);
   add_flag(command, "--shape", "N,N", request.shape, "The extents, as in 4096,4096");
   add_flag(command, "--seed", "N", request.seed, "From 0 (the default) to 2^64 - 1");
   add_flag(command, "--global-shape", "N,N", request.global_shape,
            "Make the output a window of a tensor of this shape");
   add_flag(command, "--start", "N,N", request.start, "Where that window begins");
+}
+
+void add_sample(CLI::App& app) {
+  const auto flags = std::make_shared<SampleFlags>();
+  CLI::App& command = *app.add_subcommand("sample", "Make a random tensor");
+  add_tensor_flags(command, flags->request);
   command
       .add_option("--device", flags->device,
                   "cpu (the default), cpu:NAME, cuda, cuda:N or reference")
@@ -57,6 +60,31 @@ void add_sample(CLI::App& app) {
            "FILE.npy for NumPy; FILE.bin, or - for standard output, for raw bytes "
            "(default: print a summary)");
   command.callback([flags] { sample(*flags); });
+}
+
+void add_bench(CLI::App& app) {
+  const auto flags = std::make_shared<BenchFlags>();
+  CLI::App& command = *app.add_subcommand(
+      "bench",
+      "Time a request, or the usual ones, on each device and engine, and compare the bits");
+  add_tensor_flags(command, flags->request);
+  const CLI::Option* spec = command.get_option("SPEC")->required(false);
+  command.remove_option(command.get_option("--engine"));
+  const auto add_names = [&](const char* name, std::vector<std::string>& names, const char* help) {
+    command.add_option(name, names, help)
+        ->type_name("NAME,NAME")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  };
+  add_names("--engine", flags->engines, "Only these engines (default: all)");
+  add_names("--device", flags->devices, "Only these devices (default: all that are available)");
+  add_flag(command, "--threads", "N", flags->threads, "The most CPU threads (default: all cores)");
+  add_flag(command, "--seconds", "S", flags->seconds, "How long to time each row (default: 0.1)");
+  command.add_flag("--json", flags->json, "Print JSON");
+  command.callback([flags, spec] {
+    flags->has_spec = spec->count() > 0;
+    bench(*flags);
+  });
 }
 
 void add_emit(CLI::App& app) {
@@ -120,6 +148,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "randjit " RANDJIT_VERSION);
   app.require_subcommand(1);
   add_sample(app);
+  add_bench(app);
   add_emit(app);
   add_next(app);
   add_stream(app);

@@ -1,0 +1,56 @@
+#include "timing.hpp"
+
+#include <chrono>
+#include <limits>
+
+#include "randjit/core/kernel.hpp"
+#include "recording.hpp"
+
+namespace randjit::cli {
+
+f64 seconds_taken(FunctionRef<void()> work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<f64>(std::chrono::steady_clock::now() - start).count();
+}
+
+f64 seconds_per_call(const Client& client, Effort effort, FunctionRef<void()> enqueue) {
+  client.sync();
+  f64 best = std::numeric_limits<f64>::infinity();
+  f64 spent = 0;
+  i64 calls = effort.calls_per_batch;
+  for (int batch = 0; batch < effort.least_batches || spent < effort.seconds; ++batch) {
+    const f64 taken = seconds_taken([&] {
+      for (i64 call = 0; call < calls; ++call) enqueue();
+      client.sync();
+    });
+    best = std::min(best, taken / static_cast<f64>(calls));
+    spent += taken;
+    // Until the clock and the wait no longer count.
+    constexpr f64 long_batch = 0.002;
+    if (taken < long_batch && spent < effort.seconds) calls *= 2;
+  }
+  return best;
+}
+
+f64 constant_fill_seconds(const Client& client, const Handle& memory, Effort effort) {
+  const Kernel constant_fill{"constant", [](Unit unit, Out<u32> out, Comptime<int> lines) {
+                               for (int n = 0; n < lines; ++n) {
+                                 const Value row = (unit.cube_pos() * int{lines}) + n;
+                                 out.store_line((row * unit.cube_dim()) + unit.unit_pos(),
+                                                Line(4, constant(DType::u32, 0x3F8CCCCD)));
+                               }
+                             }};
+  const TensorRef out(memory, DType::u32, {static_cast<i64>(memory.size() / 4)});
+  const auto with = [&](CubeDim dim, int lines) {
+    const CubeCount count = cube_count_elemwise(client, ceil_div(out.size(), 4 * lines), dim);
+    const Recording fill(client, [&](const Client& recorder) {
+      constant_fill.launch(recorder, count, dim, out, lines);
+    });
+    return seconds_per_call(client, effort, [&] { fill.replay(); });
+  };
+  if (client.properties().resident_units == 0) return with(CubeDim::single(), 1);
+  return std::min(with(CubeDim{256}, 1), with(CubeDim{256}, 8));
+}
+
+}  // namespace randjit::cli
