@@ -116,6 +116,8 @@ bool randjit_llvm_describe(const char* processor, RandjitLlvmProcessor* descript
     description->is_aarch64 = info->getTargetTriple().isAArch64();
     description->has_avx2 = has_feature(*info, "avx2");
     description->has_avx512 = has_feature(*info, "avx512f") && has_feature(*info, "evex512");
+    description->has_aes = has_feature(*info, "aes");
+    description->has_vaes = has_feature(*info, "vaes");
     write(sink, "randjit " RANDJIT_VERSION " LLVM " LLVM_VERSION_STRING " " + found.triple + " " +
                     found.name + " " + found.features);
   });

@@ -21,6 +21,8 @@ struct RandjitLlvmProcessor {
   bool is_aarch64;
   bool has_avx2;
   bool has_avx512;
+  bool has_aes;
+  bool has_vaes;
 };
 
 struct RandjitLlvmImport {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "randjit/core/aes.hpp"
 #include "randjit/core/control.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -49,6 +50,20 @@ void detail::philox_rounds_in_loop(std::array<Value, 4>& counter, std::array<Val
     for (std::size_t n = 0; n < state.size(); ++n) state[n] = n < 4 ? counter[n] : key[n - 4];
   });
   counter = {state[0], state[1], state[2], state[3]};
+}
+
+std::array<Value, 4> ars4x32(std::array<Value, 4> counter, std::array<Value, 4> key, int rounds) {
+  if (rounds < 1 || rounds > 10) detail::reject("rounds is {}; it must be from 1 to 10", rounds);
+  for (std::size_t n = 0; n < 4; ++n) counter[n] = counter[n].as(DType::u32) ^ key[n];
+  Value low = join(key[0], key[1]);
+  Value high = join(key[2], key[3]);
+  for (int round = 1; round <= rounds; ++round) {
+    low = low + u64{0x9E3779B97F4A7C15};
+    high = high + u64{0xBB67AE8584CAA73B};
+    counter = aes_round(counter, {low_half(low), high_half(low), low_half(high), high_half(high)},
+                        round == rounds);
+  }
+  return counter;
 }
 
 Value taus_step(Value state, int component) {

@@ -130,20 +130,39 @@ Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
   if (max_attempts == 0 || max_attempts >= 1 << attempt_bits) {
     reject("max_attempts is {}; it must be from 1 to 65535", max_attempts);
   }
+  Draws looping = inside(loop, nullptr);
   if (scope_.attempt == nullptr && source_->defer(false, true)) {
-    const Candidate first = attempt(inside(loop, nullptr));
-    source_->defer(!first.accepted, false);
+    const Candidate first = attempt(looping);
+    source_->defer_rejected(looping.scope_, !first.accepted);
     return first.value;
   }
+  const auto attempt_number = [&](Value count) {
+    Attempt pass = nested(scope_.attempt, count, attempt_bits, true);
+    looping.scope_.attempt = &pass;
+    const Candidate candidate = attempt(looping);
+    looping.scope_.attempt = nullptr;
+    return candidate;
+  };
+  Value value;
+  const auto single_attempt = [&](Value count) {
+    const Candidate candidate = attempt_number(count);
+    const Value again = !candidate.accepted && count + 1 < max_attempts;
+    // An element may come here with its only attempt already spent.
+    const Value usable =
+        (candidate.accepted || again) && (max_attempts > 1 ? Value(true) : count == 0);
+    value = select(usable, candidate.value, invalid_value(candidate.value.type()));
+    return again;
+  };
+  if (scope_.attempt == nullptr && source_->take_over(looping.scope_, single_attempt)) return value;
+
   detail::Builder& builder = detail::Builder::current();
   const std::size_t depth = builder.depth();
   Var count(DType::u32, 0);
-  Var searching(true);
+  Var searching(!source_->starts_over());
   std::optional<Var> result;
   loop_while([&] { return searching && count < max_attempts; },
              [&] {
-               Attempt pass = nested(scope_.attempt, count, attempt_bits, true);
-               const Candidate candidate = attempt(inside(loop, &pass));
+               const Candidate candidate = attempt_number(count);
                const DType type = candidate.value.type();
                builder.outside(depth, [&] { result.emplace(invalid_value(type)); });
                *result = select(candidate.accepted, candidate.value, invalid_value(type));

@@ -15,7 +15,10 @@ Program example() {
   loop_while([&] { return count < length; }, [&] { count = count + (length >> 1); });
   const Value total = count;
   rarely(total == 3, [&] {
-    later(total, length, false, [&](Value item) { out.store(item, std::array{length}); });
+    later({total, length}, false, [&](Value item, Value round) {
+      out.store(item, std::array{length});
+      return round < length;
+    });
   });
   popcount(total);
   return builder.finish();
@@ -48,9 +51,11 @@ TEST(Printer, ListsLiveCodeWithInvariantsAheadOfLoops) {
   %11: u32 = get %3
   %12: bool = eq %11, 3:u32
   branch rare %12 {
-    later %11, %0 {
+    later %11, %0, 0:u32, %18 {
       %15: u32 = item
+      %16: u32 = item round
       store x1 $1 0:u64, 1:u64, %15, %0, %0
+      %18: bool = lt %16, %0
     }
   } {
   }

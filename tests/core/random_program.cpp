@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "edge_values.hpp"
+#include "randjit/core/aes.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/unit.hpp"
@@ -246,11 +247,16 @@ class Generator {
     while (line.size() < width) {
       line.push_back(line.size() < 3 ? value_of(first.type()) : line[below(3)]);
     }
+    store_line(line);
+  }
+
+  void store_line(const Line& line) {
+    const u64 width = line.size();
     const DType index_type = one_of({DType::u32, DType::u64});
     const u64 span = 2 * scope_.count * width;
     const i64 stride = one_of({1, 1, 1, 1, 2, -1});
     const u64 origin = one_of({0, 0, 1, 16}) + (stride < 0 ? span : 0);
-    Run run{.buffer = buffer(first.type(), Parameter::Kind::output, origin + (2 * span)),
+    Run run{.buffer = buffer(line[0].type(), Parameter::Kind::output, origin + (2 * span)),
             .origin = uniform(DType::u64, origin),
             .stride = uniform(DType::u64, stride),
             .length = uniform(index_type, below(2) == 0 ? span : below(span))};
@@ -297,16 +303,40 @@ class Generator {
   void later() {
     const u64 items = one_of({1, 4, 32});
     const Value bits = value_of(DType::u32) >> (32 - items);
-    detail::later(bits, cast<u32>(scope_.position) * items, below(2) == 0, [&](Value item) {
+    const Value ahead = value_of(DType::u32);
+    const detail::Items wanted{bits, cast<u32>(scope_.position) * items, ahead};
+    detail::later(wanted, below(2) == 0, [&](Value item, Value round) {
       nested([&] {
         std::erase_if(scope_.values, [](const Value& value) { return !is_invariant(value); });
-        scope_.values.push_back(item);
+        scope_.values.insert(scope_.values.end(), {round, item});
         scope_.variables.clear();
         scope_.position = cast<u64>(item);
         scope_.count *= items;
         scope_.in_later = true;
       });
+      return below(2) == 0 ? Value(false) : round < item % 4;
     });
+  }
+
+  /// Rounds on a counter or on any words. Sometimes nothing but one function of each word follows,
+  /// which lets a CPU keep the blocks whole.
+  void aes() {
+    const bool counts = below(2) == 0;
+    const auto word = [&] {
+      if (!counts) return value_of(DType::u32);
+      const Value mask = uniform(DType::u32, random_() >> 32);
+      return below(3) == 0 ? (cast<u32>(scope_.position) * (below(3) + 1)) ^ mask : mask;
+    };
+    std::array<Value, 4> state{word(), word(), word(), word()};
+    for (u64 rounds = 1 + below(3); rounds > 0; --rounds) {
+      const std::array<Value, 4> key{word(), word(), word(), word()};
+      state = aes_round(state, key, below(3) == 0);
+    }
+    if (below(2) == 0) scope_.values.insert(scope_.values.end(), state.begin(), state.end());
+    const Value factor = counts ? word() : constant(DType::u32, 1);
+    for (Value& value : state) value = value * factor;
+    if (below(4) == 0) std::swap(state[1], state[2]);
+    store_line({state.begin(), state.end()});
   }
 
   void control() {
@@ -336,8 +366,9 @@ class Generator {
   }
 
   void statement() {
-    switch (below(17)) {
+    switch (below(18)) {
       case 0: return any_load();
+      case 12: return aes();
       case 1: return scope_.values.push_back(conversion());
       case 2:
       case 10: return scope_.values.push_back(near_affine());

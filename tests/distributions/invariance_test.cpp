@@ -156,6 +156,73 @@ TEST_P(Invariance, RowsThatCrossSegmentsAtDifferentPlaces) {
   expect_placed(family("normal")(), DType::f32, Engine::philox4x32_10, placement);
 }
 
+TEST_P(Invariance, TransposedBoxesWhoseRowsKeepStep) {
+  std::mt19937_64 random(3);
+  Placement placement(random);
+  placement.shape = {70, 2, 19};
+  placement.strides = {1, 1500, 75};
+  placement.offset = 3;
+  placement.capacity = 3000;
+  // The second box crosses a segment in the middle of its longest axis, and the third does twice.
+  for (const Window& window : {Window{{70, 2, 32}, {0, 0, 0}},
+                               Window{{i64{1} << 40, 3, 48}, {((i64{5} << 31) / 144) - 37, 1, 27}},
+                               Window{{999, 2, i64{1} << 22}, {220, 0, 5}}}) {
+    placement.window = window;
+    expect_placed(family("bits")(), DType::u8, Engine::philox4x32_10, placement);
+    expect_placed(family("normal")(), DType::f32, Engine::ars4x32_7, placement);
+    expect_placed(busy(0.5), DType::f32, Engine::philox4x32_7, placement);
+  }
+}
+
+TEST_P(Invariance, TransposedOutputsWithTensorsAndInPlace) {
+  std::vector<f32> numbers(40 * 20);
+  std::iota(numbers.begin(), numbers.end(), 0.0F);
+  const Handle shifts = client().create_from(numbers);
+  const Handle keys = client().create_from(std::vector{key});
+  const auto expect_like_dense = [&](const Handle& memory, const TensorRef& shift) {
+    const Bits dense = sample_bits(client(), key, busy(shift), DType::f32, {40, 20});
+    fill(client(), TensorRef(keys, DType::u64, {2}), busy(shift),
+         TensorRef(memory, DType::f32, {20, 40}).transposed());
+    const Bits got = test::read_bits(client(), memory, DType::f32);
+    for (std::size_t n = 0; n < got.size(); ++n) {
+      ASSERT_EQ(got[(n % 20 * 40) + (n / 20)], dense[n]) << shift.strides().to_string() << n;
+    }
+  };
+  for (const Dims& shape : {Dims{40, 20}, Dims{40, 1}, Dims{20}}) {
+    expect_like_dense(client().create_from(numbers), TensorRef(shifts, DType::f32, shape));
+  }
+  expect_like_dense(shifts, TensorRef(shifts, DType::f32, {20, 40}).transposed());
+}
+
+TEST_P(Invariance, RejectionLoopsHoweverTheyAreArranged) {
+  const auto coin = [](Draws d, Value bias, u32 loop, u32 most) {
+    const auto attempt = [&](Draws more) { return Candidate{more.unit(0), more.unit(1) < bias}; };
+    return d.first_accepted(attempt, loop, most);
+  };
+  const auto expect_same = [&](const std::function<Value(Draws, Value)>& sampler) {
+    const Family loops{
+        "loops", {finite("bias")}, [=](Draws d, Value bias) { return sampler(d, bias); }};
+    expect_run(loops(0.4), DType::f32, Engine::philox4x32_7, 5, 1500);
+  };
+  for (const u32 most : {1, 2, 3}) {
+    expect_same([&](Draws d, Value bias) { return coin(d, bias, 0, most); });
+  }
+  // One loop feeds another.
+  expect_same([&](Draws d, Value bias) { return coin(d, bias + coin(d, bias, 0, 99), 1, 99); });
+  // A first attempt is made from a guess, and fails where the exact value would pass.
+  expect_same([&](Draws d, Value bias) {
+    const Value guess =
+        d.seldom(d.unit(0) < 0.3, bias, [&] { return bias + coin(d, bias, 1, 99); });
+    return coin(d, d.refine(d.unit(1) < 0.1, guess, [&](Draws) { return guess + 1; }, 2), 0, 99);
+  });
+  // One loop is entered twice.
+  expect_same([&](Draws d, Value bias) {
+    Var sum(bias);
+    repeat(constant(DType::u32, 2), [&](Value) { sum = sum + (0.5 * coin(d, sum, 0, 99)); });
+    return sum.get();
+  });
+}
+
 TEST_P(Invariance, EveryRegisteredFamily) {
   for (const Family& each : registered_families()) {
     const DType dtype = each.default_dtype();

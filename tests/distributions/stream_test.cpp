@@ -40,12 +40,25 @@ u32 step_hybrid(Block& z) {
   return z[0] ^ z[1] ^ z[2] ^ z[3];
 }
 
+Block ars(const Block& counter, const Block& words, int rounds) {
+  const auto y = ars4x32({counter[0], counter[1], counter[2], counter[3]},
+                         {words[0], words[1], words[2], words[3]}, rounds);
+  Block result{};
+  std::ranges::transform(y, result.begin(), &Value::bits);
+  return result;
+}
+
 u32 defined_word(Engine engine, u64 position) {
   const u64 number = position / 4;
   if (engine == Engine::threefry2x32_20) {
     const Block own = child(key, 7, 0).words();
     const auto high = static_cast<u32>((number >> 32) + (position % 4 / 2 << 31));
     return threefry2x32<u32>({static_cast<u32>(number), high}, {own[0], own[1]})[position % 2];
+  }
+  if (engine == Engine::ars4x32_7) {
+    const Block words = key.words();
+    return ars({static_cast<u32>(number), static_cast<u32>(number >> 32), words[2], words[3]},
+               {words[0], words[1], 0, 0}, 7)[position % 4];
   }
   if (engine == Engine::taus_lcg) {
     Block state = block(child(key, 7, 1), number / 2048 * 2048 + number % 64);
@@ -99,8 +112,7 @@ TEST_P(Stream, BlockFunctionsGiveRandom123sAnswers) {
 }
 
 TEST_P(Stream, BitsAreTheEnginesWordsAtAnyPosition) {
-  for (const Engine engine :
-       {Engine::philox4x32_10, Engine::philox4x32_7, Engine::threefry2x32_20, Engine::taus_lcg}) {
+  for (const Engine engine : all_engines()) {
     for (const i64 start : {i64{0}, (i64{1} << 34) - 301, (i64{1} << 40) + 8000}) {
       const auto got = sample_bits(client(), key, family("bits")(), DType::u32, {700},
                                    {.engine = engine, .window = Window{{max_elements}, {start}}});

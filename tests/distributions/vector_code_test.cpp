@@ -43,5 +43,27 @@ TEST_P(VectorCode, EachInstructionSetGetsItsFullWidth) {
   }
 }
 
+TEST_P(VectorCode, EachProcessorGetsItsWidestAesInstruction) {
+  const detail::Program bits = dense("bits", DType::u32, Engine::ars4x32_7);
+  for (const auto& [processor, round] : {std::pair{"x86-64-v3", "mix_blocks"},
+                                         {"skylake", "vaesenclast\t%xmm"},
+                                         {"znver3", "vaesenclast\t%ymm"},
+                                         {"icelake-server", "vaesenclast\t%zmm"},
+                                         {"neoverse-n1", "aesmc\tv"}}) {
+    EXPECT_TRUE(has(cpu_assembly(bits, processor), round)) << processor;
+  }
+}
+
+TEST_P(VectorCode, AesBlocksAreTakenApartOnlyWhereWordsMeet) {
+  const auto is_transposed = [&](const char* name) {
+    const detail::CpuTarget target{.aes = detail::CpuTarget::Aes::x86};
+    return has(emit_llvm(dense(name, DType::f32, Engine::ars4x32_7), target),
+               "<i32 0, i32 4, i32 1, i32 5>");
+  };
+  EXPECT_FALSE(is_transposed("uniform"));
+  EXPECT_FALSE(is_transposed("exponential"));
+  EXPECT_TRUE(is_transposed("normal"));
+}
+
 }  // namespace
 }  // namespace randjit

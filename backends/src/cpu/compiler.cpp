@@ -39,6 +39,8 @@ auto imports() {
   return std::array{
       // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
       provide(move_lines_symbol.data(), move_lines),
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): so does this.
+      provide(mix_blocks_symbol.data(), mix_blocks),
       provide("memcpy", std::memcpy),
       provide("memmove", std::memmove),
       provide("memset", std::memset),
@@ -62,9 +64,15 @@ auto imports() {
 
 CpuTarget target_of(const RandjitLlvmProcessor& processor) {
   using enum CpuTarget::Family;
-  if (processor.is_aarch64) return {aarch64, 4, 32};
-  if (processor.has_avx512) return {x86_64, 16, 32};
-  return {x86_64, processor.has_avx2 ? 8 : 4, 16};
+  using enum CpuTarget::Aes;
+  if (processor.is_aarch64) return {aarch64, 4, 32, processor.has_aes ? arm : none};
+  CpuTarget target{x86_64, processor.has_avx2 ? 8 : 4, 16, processor.has_aes ? x86 : none};
+  if (processor.has_avx512) {
+    target.lanes = 16;
+    target.vector_registers = 32;
+  }
+  if (processor.has_vaes) target.aes_lanes = target.lanes;
+  return target;
 }
 
 }  // namespace

@@ -130,7 +130,12 @@ std::shared_ptr<Device> make_cpu_device(std::string_view processor) {
 }
 
 std::shared_ptr<Device> make_cpu_device_imitating(std::string_view processor) {
-  return std::make_shared<CpuDevice>("cpu", CpuCompiler(""), cpu_target(processor));
+  const CpuCompiler host("");
+  CpuTarget target = cpu_target(processor);
+  // LLVM can split any vector for the host but those of its AES instructions.
+  target.aes = host.target().aes;
+  target.aes_lanes = host.target().aes_lanes;
+  return std::make_shared<CpuDevice>("cpu", host, target);
 }
 
 }  // namespace randjit::detail

@@ -4,6 +4,7 @@
 #include "../host_device.hpp"
 #include "randjit/backends/detail/interrupt.hpp"
 #include "randjit/core/detail/evaluate.hpp"
+#include "randjit/core/detail/evaluate_aes.hpp"
 #include "randjit/core/detail/float_env.hpp"
 
 namespace randjit::detail {
@@ -15,7 +16,8 @@ class Interpreter {
   Interpreter(const Program& program, const Launch& launch)
       : program_(program), launch_(launch), values_(program.instructions.size()) {
     program.walk(program.body, [&](Id id) {
-      if (program[id].op == Op::load) lines_[id].resize(program[id].width);
+      if (program[id].op == Op::load || program[id].op == Op::aes_round)
+        lines_[id].resize(program[id].width);
     });
   }
 
@@ -53,25 +55,38 @@ class Interpreter {
       case Op::declare:
       case Op::get: return operand(0);
       case Op::element: return lines_[operands[0]][immediate];
-      case Op::item: return item_;
+      case Op::item: return item_[immediate];
       case Op::set: values_[operands[0]] = operand(1); break;
       case Op::load: load(instruction, lines_[id]); break;
+      case Op::aes_round: aes_round(instruction, lines_[id]); break;
       case Op::store: store(instruction); break;
       case Op::branch: run(instruction.regions[operand(0) != 0 ? 0 : 1]); break;
       case Op::loop:
         while (run(instruction.regions[0]), operand(0) != 0) run(instruction.regions[1]);
         break;
-      case Op::later:
-        for (u64 bits = operand(0); bits != 0; bits &= bits - 1) {
-          item_ = static_cast<u32>(operand(1) + std::countr_zero(bits));
-          run(instruction.regions[0]);
-        }
-        break;
+      case Op::later: run_items(instruction); break;
       default:
         return evaluate(instruction.op, instruction.type, program_[operands[0]].type, operand(0),
                         operand(1), operand(2));
     }
     return 0;
+  }
+
+  void run_items(const Instruction& instruction) {
+    const Later later(instruction);
+    for (u64 bits = values_[later.bits]; bits != 0; bits &= bits - 1) {
+      const int bit = std::countr_zero(bits);
+      item_[0] = static_cast<u32>(values_[later.base] + bit);
+      item_[1] = (values_[later.ahead] >> bit) & 1;
+      while (run(instruction.regions[0]), values_[later.again] != 0) ++item_[1];
+    }
+  }
+
+  void aes_round(const Instruction& instruction, std::vector<u64>& line) const {
+    std::array<AesBlock, 2> blocks{};
+    for (std::size_t n = 0; n < 8; ++n) blocks[n / 4][n % 4] = values_[instruction.operands[n]];
+    std::ranges::copy(evaluate_aes_round(blocks[0], blocks[1], instruction.immediate != 0),
+                      line.begin());
   }
 
   /// Null where the access is checked and out of bounds.
@@ -105,7 +120,8 @@ class Interpreter {
   std::vector<u64> values_;
   std::unordered_map<Id, std::vector<u64>> lines_;
   std::array<u64, 3> position_{};
-  u32 item_ = 0;
+  /// The item and its round.
+  std::array<u32, 2> item_{};
 };
 
 class InterpretedKernel final : public Executable {

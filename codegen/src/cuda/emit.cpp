@@ -59,7 +59,7 @@ class Emitter {
       case Op::get: return text(instruction.operands[0]);
       case Op::element:
         return from_bits(type, fmt::format("{}[{}]", text(instruction.operands[0]), immediate));
-      case Op::item: return "item";
+      case Op::item: return immediate == 0 ? "item" : "item_round";
       default: return arithmetic(program_, instruction);
     }
   }
@@ -75,6 +75,7 @@ class Emitter {
       case Op::set: out_.line("{} = {};", text(operands[0]), text(operands[1])); break;
       case Op::load:
       case Op::store: write_access(id); break;
+      case Op::aes_round: write_aes_round(id); break;
       case Op::branch: write_branch(instruction); break;
       case Op::loop:
         loops_open_ == 0 && on_device_only_ ? write_outer_loop(id) : write_loop(instruction);
@@ -170,13 +171,30 @@ class Emitter {
     --loops_open_;
   }
 
-  void write_later(const Instruction& later) {
+  void write_later(const Instruction& instruction) {
+    const Later later(instruction);
+    // One flat loop, so that a plane's units do not wait for each other's rounds item by item.
     out_.line("#pragma unroll 1");
-    out_.line("for (u32 bits = {}; {}; bits &= bits - 1) {{", text(later.operands[0]),
-              hinted(later, "bits != 0"));
-    out_.line("const u32 item = {} + __ffs(bits) - 1;", text(later.operands[1]));
-    write(later.regions[0]);
+    out_.line("for (u32 bits = {}, rounds_run = 0; {};) {{", text(later.bits),
+              hinted(instruction, "bits != 0"));
+    out_.line("const u32 bit = __ffs(bits) - 1, item = {} + bit;", text(later.base));
+    out_.line("const u32 item_round = ({} >> bit & 1u) + rounds_run;", text(later.ahead));
+    write(instruction.regions[0]);
+    out_.line("rounds_run = {} ? rounds_run + 1 : 0;", text(later.again));
+    out_.line("if (!{}) bits &= bits - 1;", text(later.again));
     out_.line("}}");
+  }
+
+  void write_aes_round(Id id) {
+    const Instruction& round = program_[id];
+    std::string columns;
+    for (std::size_t n = 0; n < 4; ++n) {
+      const auto word = [&](std::size_t row) { return text(round.operands[(n + row) % 4]); };
+      columns +=
+          fmt::format("{}aes_column({}, {}, {}, {}, {}) ^ {}", n == 0 ? "" : ", ", word(0), word(1),
+                      word(2), word(3), round.immediate != 0, text(round.operands[4 + n]));
+    }
+    out_.line("const u32 {}[4] = {{{}}};", text(id), columns);
   }
 
   const Program& program_;
@@ -196,8 +214,9 @@ std::string emit_function(const Program& program, std::string_view head) {
 }  // namespace cuda
 
 std::string emit_cuda(const Program& program) {
-  return fmt::format("{}{}{}{}", cuda::integer_types(), cuda::wide_accesses(),
-                     cuda::half_conversions("__device__ __forceinline__"),
+  constexpr std::string_view qualifiers = "__device__ __forceinline__";
+  return fmt::format("{}{}{}{}{}", cuda::integer_types(), cuda::wide_accesses(),
+                     cuda::half_conversions(qualifiers), cuda::aes_support(program, qualifiers),
                      cuda::Emitter(program).kernel());
 }
 

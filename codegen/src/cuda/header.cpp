@@ -212,7 +212,7 @@ std::string emit_header(const Program& program, cuda::Params params) {
 namespace RANDJIT_NAMESPACE {{
 namespace detail {{
 
-{}{}{}{}{}
+{}{}{}{}{}{}
 }}  // namespace detail
 
 {}
@@ -222,8 +222,8 @@ namespace detail {{
 #undef RANDJIT_INLINE
 )",
       opening, program.name, integer_types(), host_intrinsics, half_conversions("RANDJIT_INLINE"),
-      emit_function(program, "RANDJIT_INLINE void compute"), typed_function(program),
-      public_function(program, params));
+      aes_support(program, "RANDJIT_INLINE"), emit_function(program, "RANDJIT_INLINE void compute"),
+      typed_function(program), public_function(program, params));
 }
 
 }  // namespace randjit::detail

@@ -1,3 +1,4 @@
+#include "randjit/core/detail/evaluate_aes.hpp"
 #include "syntax.hpp"
 
 namespace randjit::detail::cuda {
@@ -91,6 +92,30 @@ std::string half_conversions(std::string_view qualifiers) {
     text.replace(at, 1, qualifiers);
   }
   return text;
+}
+
+// The table is in global memory, since constant memory serves a plane one address at a time.
+std::string aes_support(const Program& program, std::string_view qualifiers) {
+  bool needed = false;
+  program.walk(program.body, [&](Id id) { needed = needed || program[id].op == Op::aes_round; });
+  if (!needed) return {};
+  std::string table;
+  for (std::size_t n = 0; n < aes_columns().size(); ++n) {
+    table += fmt::format("{}{:#010x},", n % 8 == 0 ? "\n    " : " ", aes_columns()[n]);
+  }
+  return fmt::format(R"({0} u32 aes_row(u32 word, int row, bool last) {{
+  static const u32 columns[256] = {{{1}
+  }};
+  const u32 mixed = columns[word >> 8 * row & 0xffu];
+  const u32 column = last ? mixed >> 8 & 0xffu : mixed;
+  return column << 8 * row | column >> (-8 * row & 31);
+}}
+{0} u32 aes_column(u32 a, u32 b, u32 c, u32 d, bool last) {{
+  return aes_row(a, 0, last) ^ aes_row(b, 1, last) ^ aes_row(c, 2, last) ^ aes_row(d, 3, last);
+}}
+
+)",
+                     qualifiers, table);
 }
 
 }  // namespace randjit::detail::cuda

@@ -48,6 +48,9 @@ std::string_view wide_accesses();
 /// Each function is declared with `qualifiers`. Those for f16 exist only in device code.
 std::string half_conversions(std::string_view qualifiers);
 
+/// Defines `aes_column` in the same way, if the program needs it.
+std::string aes_support(const Program& program, std::string_view qualifiers);
+
 /// A program for one unit as a function that host compilers take too. `head` ends with its name.
 std::string emit_function(const Program& program, std::string_view head);
 

@@ -155,6 +155,7 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
     case Op::argument:
     case Op::absolute_pos:
     case Op::cube_count:
+    case Op::aes_round:
     case Op::declare:
     case Op::get:
     case Op::set:

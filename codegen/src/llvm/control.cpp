@@ -1,4 +1,4 @@
-// Variables, masks, branches, loops and the queues behind `later`.
+// Variables, masks, branches and loops.
 
 #include <utility>
 
@@ -178,51 +178,6 @@ void Pass::emit_loop(const Instruction& loop) {
       },
       [&] { emit(loop.regions[1]); });
   mask_ = outer;
-}
-
-void Pass::emit_later(Id id) {
-  const Instruction& later = program_[id];
-  const ItemQueue& queue = function_.queues.at(id);
-  const Type i32 = Type::integer(32);
-  const Type i64 = Type::integer(64);
-  const Vectors bits = vectors(later.operands[0]);
-  const Vectors wanted = among_active(per_chain([&](int chain) {
-    return from_condition(w, w.compare("icmp ne", bits[chain], constant(bits[chain].type, 0)));
-  }));
-  const auto spill = [&](const Vectors& value) {
-    Reg array = w.slot(i32, lanes());
-    for (int chain = 0; chain < chains_; ++chain)
-      w.store(value[chain], w.offset(array, word(4 * chain * width_)));
-    return array;
-  };
-  const auto entry = [&](const Reg& array, const Reg& n) {
-    return w.offset(array, w.binary("mul", n, word(4)));
-  };
-
-  w.when(any(wanted), later.rare ? Odds::unlikely : Odds::even, [&] {
-    const Reg lane_bits = spill(bits);
-    const Reg bases = spill(vectors(later.operands[1]));
-    const Reg lanes_left = w.slot(i64);
-    w.store(to_bits(wanted), lanes_left);
-    // One flat loop over lanes and bits, so that only its end is mispredicted.
-    w.loop_while([&] { return w.compare("icmp ne", w.load(i64, lanes_left), word(0)); },
-                 [&] {
-                   const Reg left = w.load(i64, lanes_left);
-                   const Reg lane = w.intrinsic("cttz", {left, flag(true)});
-                   const Reg set = w.load(i32, entry(lane_bits, lane));
-                   const Reg base = w.load(i32, entry(bases, lane));
-                   const Reg item = w.binary("add", base, w.intrinsic("cttz", {set, flag(true)}));
-                   const Reg count = w.load(i64, queue.count);
-                   w.store(item, entry(queue.items, count));
-                   w.store(w.binary("add", count, word(1)), queue.count);
-                   const Reg rest = w.binary("and", set, w.binary("sub", set, constant(i32, 1)));
-                   w.store(rest, entry(lane_bits, lane));
-                   const Reg done = w.resize(w.compare("icmp eq", rest, constant(i32, 0)), 64);
-                   w.store(w.binary("and", left, w.binary("sub", left, done)), lanes_left);
-                 });
-    const Reg full = w.compare("icmp uge", w.load(i64, queue.count), word(ItemQueue::batch));
-    w.when(full, Odds::unlikely, [&] { function_.drain(id); });
-  });
 }
 
 }  // namespace randjit::detail::llvm

@@ -28,6 +28,13 @@ LaneAnalysis::LaneAnalysis(const Program& program)
   } while (changed_);
 }
 
+bool LaneAnalysis::is_run_of_lines(const Instruction& access) const {
+  const Access at(access);
+  return spreads_[at.origin].uniform() && spreads_[at.stride].uniform() &&
+         spreads_[at.length].uniform() && !spreads_[at.index].varying &&
+         spreads_[at.index].step == access.width;
+}
+
 void LaneAnalysis::visit(const Region& region) {
   for (const Id id : region) {
     const Instruction& instruction = program_[id];

@@ -24,6 +24,8 @@ class LaneAnalysis {
   const Spread& operator[](Id id) const { return spreads_[id]; }
   /// Whether a `set` must leave the inactive lanes as they are.
   bool needs_mask(Id set) const { return needs_mask_[set]; }
+  /// Whether the lanes' lines of a load or store follow each other.
+  bool is_run_of_lines(const Instruction& access) const;
 
  private:
   void visit(const Region& region);

@@ -23,18 +23,6 @@ Reg zip(Writer& w, const Reg& a, const Reg& b, int run, int half) {
   });
 }
 
-/// Transposes each 128-bit square of four 32-bit or two 64-bit vectors.
-std::vector<Reg> transpose(Writer& w, std::span<const Reg> rows) {
-  if (rows.size() == 2) return {zip(w, rows[0], rows[1], 1, 0), zip(w, rows[0], rows[1], 1, 1)};
-  std::vector<Reg> columns;
-  for (const int half : {0, 1}) {
-    const Reg upper = zip(w, rows[0], rows[1], 1, half);
-    const Reg lower = zip(w, rows[2], rows[3], 1, half);
-    for (const int quarter : {0, 1}) columns.push_back(zip(w, upper, lower, 2, quarter));
-  }
-  return columns;
-}
-
 std::vector<Reg> pack_words(Writer& w, const std::vector<Reg>& line) {
   std::vector<Reg> words;
   int shift = 0;
@@ -52,6 +40,25 @@ std::vector<Reg> pack_words(Writer& w, const std::vector<Reg>& line) {
 }
 
 }  // namespace
+
+std::vector<Reg> transpose(Writer& w, std::span<const Reg> rows) {
+  if (rows.size() == 2) return {zip(w, rows[0], rows[1], 1, 0), zip(w, rows[0], rows[1], 1, 1)};
+  std::vector<Reg> columns;
+  for (const int half : {0, 1}) {
+    const Reg upper = zip(w, rows[0], rows[1], 1, half);
+    const Reg lower = zip(w, rows[2], rows[3], 1, half);
+    for (const int quarter : {0, 1}) columns.push_back(zip(w, upper, lower, 2, quarter));
+  }
+  return columns;
+}
+
+std::vector<Piece> one_after_another(std::span<const Reg> vectors) {
+  std::vector<Piece> pieces;
+  for (const Reg& vector : vectors) {
+    pieces.push_back({static_cast<int>(pieces.size()) * vector.type.bytes(), vector});
+  }
+  return pieces;
+}
 
 std::vector<Piece> interleave(Writer& w, std::vector<Reg> line) {
   if (packs_into_words(line[0].type, std::ssize(line))) line = pack_words(w, line);

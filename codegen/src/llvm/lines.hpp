@@ -15,6 +15,12 @@ struct Piece {
 /// What to store, for a line of integer vectors.
 std::vector<Piece> interleave(Writer& w, std::vector<Reg> line);
 
+/// Likewise for vectors that are in the order of memory already.
+std::vector<Piece> one_after_another(std::span<const Reg> vectors);
+
+/// Transposes each 128-bit square of four 32-bit or two 64-bit vectors.
+std::vector<Reg> transpose(Writer& w, std::span<const Reg> rows);
+
 /// Loads a line of `width` vectors of integer type `type`.
 std::vector<Reg> deinterleave(Writer& w, Type type, int width, const Reg& pointer);
 

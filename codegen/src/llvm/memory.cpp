@@ -66,13 +66,6 @@ std::vector<Reg> Pass::load_scalars(const Instruction& load) {
   return line;
 }
 
-bool Pass::is_run_of_lines(const Instruction& access) const {
-  const Access at(access);
-  return spreads_[at.origin].uniform() && spreads_[at.stride].uniform() &&
-         spreads_[at.length].uniform() && !spreads_[at.index].varying &&
-         spreads_[at.index].step == access.width;
-}
-
 Reg Pass::first_address(const Instruction& access) {
   const Access at(access);
   const Reg origin = scalar(at.origin);
@@ -131,8 +124,8 @@ Vectors Pass::addresses(const Instruction& access, int element, const Reg& elsew
 void Pass::emit_load(Id id) {
   const Instruction& load = program_[id];
   const Type type = memory_type(load.type, width_);
-  std::vector<Vectors> line(load.width);
-  if (is_run_of_lines(load)) {
+  Lines line(load.width);
+  if (spreads_.is_run_of_lines(load)) {
     const int chain_bytes = type.bytes() * load.width;
     const Reg contiguous = is_contiguous(load);
     const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
@@ -163,14 +156,15 @@ void Pass::emit_load(Id id) {
   lines_[id] = std::move(line);
 }
 
-void Pass::emit_store(const Instruction& store) {
-  std::vector<Vectors> line;
+void Pass::emit_store(Id id) {
+  const Instruction& store = program_[id];
+  Lines line;
   for (const Id value : std::span(store.operands).subspan(Access::operand_count)) {
     const Vectors held = vectors(value);
     line.push_back(per_chain([&](int chain) { return to_memory(w, store.type, held[chain]); }));
   }
-  if (is_run_of_lines(store)) {
-    store_lines(store, line);
+  if (spreads_.is_run_of_lines(store)) {
+    store_lines(store, line, function_.module.blocks.whole[id]);
     return;
   }
   const std::string scatter =
@@ -186,7 +180,7 @@ void Pass::emit_store(const Instruction& store) {
   }
 }
 
-void Pass::store_lines(const Instruction& store, const std::vector<Vectors>& line) {
+void Pass::store_lines(const Instruction& store, const Lines& line, bool whole_blocks) {
   const int chain_bytes = line[0][0].type.bytes() * store.width;
   const Reg contiguous = is_contiguous(store);
   const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
@@ -195,7 +189,8 @@ void Pass::store_lines(const Instruction& store, const std::vector<Vectors>& lin
     std::vector<Reg> in_chain;
     in_chain.reserve(line.size());
     for (const Vectors& element : line) in_chain.push_back(element[chain]);
-    for (const Piece& piece : interleave(w, in_chain)) {
+    for (const Piece& piece :
+         whole_blocks ? one_after_another(in_chain) : interleave(w, in_chain)) {
       w.store(piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
     }
   }

@@ -19,6 +19,7 @@ int vector_work(const Module& module, const Region& region) {
     if (is_arithmetic(instruction.op) && module.lanes[id].varying) {
       work += size_of(instruction.type) == 8 ? 2 : 1;
     }
+    if (instruction.op == Op::aes_round && module.lanes[id].varying) work += 4;
     if (instruction.op == Op::store) work += 3 * instruction.width;
     if (instruction.op == Op::later) continue;
     for (const Region& nested : std::span(instruction.regions).subspan(instruction.rare ? 1 : 0)) {
@@ -48,21 +49,27 @@ void sweep(Writer& w, const Reg& position, const Reg& end, int least, int step,
       });
 }
 
+/// Sweeps the queue until it is empty. Entries that need another round move up to its front.
 std::string emit_drain(Module& module, Id later) {
-  const Instruction& instruction = module.program[later];
   Function function(module);
   Writer& w = function.w;
-  const Reg count{i64, "%count"};
+  const ItemQueue queue{{Type::pointer(), "%entries"}, w.slot(i64)};
+  w.store({i64, "%count"}, queue.count);
   const Reg position = w.slot(i64);
-  w.store(word(0), position);
-  // A batch loops until its last item is done, so wide batches waste what they gain.
   Pass pass(function, 1);
-  sweep(w, position, count, 1, pass.lanes(), [&](const Reg& first) {
-    const Reg items = w.offset({Type::pointer(), "%items"}, w.binary("mul", first, word(4)));
-    pass.run_items(instruction.regions[0], items, w.binary("sub", count, first));
-  });
+  const auto sweep_queue = [&] {
+    const Reg count = w.load(i64, queue.count);
+    w.store(word(0), queue.count);
+    w.store(word(0), position);
+    sweep(w, position, count, 1, pass.lanes(), [&](const Reg& first) {
+      const Reg entries = w.offset(queue.entries, w.binary("mul", first, word(i64.bytes())));
+      pass.run_items(later, entries, w.binary("sub", count, first), queue);
+    });
+  };
+  w.loop_while([&] { return w.compare("icmp ne", w.load(i64, queue.count), word(0)); },
+               sweep_queue);
   return w.finish(fmt::format(
-      "define internal void @{}(ptr %arguments, ptr %call, ptr %items, i64 %count) nounwind",
+      "define internal void @{}(ptr %arguments, ptr %call, ptr %entries, i64 %count) nounwind",
       ItemQueue::drain_name(later)));
 }
 
@@ -70,7 +77,7 @@ std::string emit_kernel(Module& module, const std::vector<Id>& laters) {
   Function function(module);
   Writer& w = function.w;
   for (const Id later : laters) {
-    const ItemQueue queue{w.slot(Type::integer(32), ItemQueue::capacity), w.slot(i64)};
+    const ItemQueue queue{w.slot(i64, ItemQueue::capacity), w.slot(i64)};
     w.store(word(0), queue.count);
     function.queues.emplace(later, queue);
   }
@@ -118,7 +125,7 @@ Reg Function::argument(u64 slot, Type type) {
 void Function::drain(Id later) {
   const ItemQueue& queue = queues.at(later);
   w.line(fmt::format("call void @{}(ptr %arguments, ptr %call, {}, {})",
-                     ItemQueue::drain_name(later), queue.items.typed(),
+                     ItemQueue::drain_name(later), queue.entries.typed(),
                      w.load(i64, queue.count).typed()));
   w.store(word(0), queue.count);
 }
@@ -130,6 +137,7 @@ std::string emit_llvm(const Program& program, const CpuTarget& target) {
   if (target.family == CpuTarget::Family::x86_64)
     module.swizzled = llvm::find_swizzled(program, module.lanes);
   module.swizzled.resize(program.instructions.size());
+  module.blocks = llvm::plan_blocks(program, module.lanes);
   module.hoisted.resize(program.instructions.size());
   for (const Id id : program.body) module.hoisted[id] = program[id].invariant;
   std::vector<Id> laters;

@@ -23,15 +23,6 @@ void Pass::run_units(const Reg& x, const std::optional<Reg>& end) {
   }
 }
 
-void Pass::run_items(const Region& region, const Reg& items, const Reg& count) {
-  const Type type = Type::integer(32, width_);
-  item_ = per_chain([&](int chain) {
-    return w.assign(type,
-                    "freeze " + w.load(type, w.offset(items, word(chain * type.bytes()))).typed());
-  });
-  under_first(count, [&] { emit(region); });
-}
-
 Vectors Pass::per_chain(FunctionRef<Reg(int)> make) const {
   Vectors result;
   for (int chain = 0; chain < chains_; ++chain) result.push_back(make(chain));
@@ -50,7 +41,7 @@ void Pass::emit(Id id) {
     case Op::declare:
     case Op::get:
     case Op::set: return emit_variable(id);
-    case Op::store: return emit_store(instruction);
+    case Op::store: return emit_store(id);
     case Op::branch: return emit_branch(instruction);
     case Op::loop: return emit_loop(instruction);
     case Op::later: return emit_later(id);
@@ -76,6 +67,7 @@ std::vector<Reg> Pass::emit_scalars(Id id) {
     case Op::cube_count:
       return {function_.call_field(offsetof(CpuCall, cube_count) + (immediate * sizeof(u64)))};
     case Op::load: return load_scalars(instruction);
+    case Op::aes_round: return aes_scalars(instruction);
     case Op::element: return {scalars(instruction.operands[0])[immediate]};
     default: break;
   }
@@ -97,10 +89,12 @@ void Pass::emit_vectors(Id id) {
   const Instruction& instruction = program_[id];
   if (instruction.op == Op::load) {
     emit_load(id);
+  } else if (instruction.op == Op::aes_round) {
+    emit_aes(id);
   } else if (instruction.op == Op::element) {
     values_[id] = lines_[instruction.operands[0]][instruction.immediate];
   } else if (instruction.op == Op::item) {
-    values_[id] = item_;
+    values_[id] = item_[instruction.immediate];
   } else if (function_.module.target.family == CpuTarget::Family::x86_64 &&
              tolerates_swizzle(instruction)) {
     emit_swizzled(id);
@@ -145,12 +139,9 @@ bool Pass::is_bound_check(Id id) const {
 Vectors Pass::ramp(const Reg& first, u64 step) {
   const Reg base = w.splat(first, width_);
   return per_chain([&](int chain) {
-    std::string steps;
-    for (int lane = 0; lane < width_; ++lane) {
-      steps +=
-          (lane == 0 ? "" : ", ") + constant(first.type, step * ((chain * width_) + lane)).typed();
-    }
-    return w.binary("add", base, {base.type, "<" + steps + ">"});
+    return w.binary("add", base, constants(base.type, [&](int lane) {
+                      return step * ((chain * width_) + lane);
+                    }));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "blocks.hpp"
 #include "lanes.hpp"
 #include "randjit/codegen/detail/llvm.hpp"
 #include "writer.hpp"
@@ -17,13 +18,14 @@ struct Module {
   /// Invariant values at the top of the program. A function computes those that it uses on entry.
   std::vector<bool> hoisted{};
   std::vector<bool> swizzled{};
+  BlockPlan blocks{};
 
   std::set<std::string> declarations{};
 };
 
 /// The items that a `later` has gathered.
 struct ItemQueue {
-  Reg items;
+  Reg entries;
   Reg count;
 
   /// The queue is drained once it holds this many.
@@ -51,6 +53,8 @@ struct Function {
 
 /// A varying value: one vector for each chain.
 using Vectors = std::vector<Reg>;
+/// A varying line.
+using Lines = std::vector<Vectors>;
 
 /// Emits a region for `chains` vectors of units at once. Each operation is written for every chain
 /// in turn, so that the processor always has independent work.
@@ -62,8 +66,9 @@ class Pass {
 
   /// Runs the program for the units from `x` on, or those of them that are below `end`.
   void run_units(const Reg& x, const std::optional<Reg>& end);
-  /// Runs a `later`'s region for the first of the `count` items at `items`.
-  void run_items(const Region& region, const Reg& items, const Reg& count);
+  /// Runs a `later`'s region for the first of the `count` entries at `entries`, and adds to `kept`
+  /// those that need another round.
+  void run_items(Id later, const Reg& entries, const Reg& count, const ItemQueue& kept);
 
  private:
   /// The active lanes, of which there is at least one.
@@ -94,7 +99,7 @@ class Pass {
   void emit_variable(Id id);
   void emit_branch(const Instruction& branch);
   void emit_loop(const Instruction& loop);
-  void emit_later(Id id);
+
   void under(const std::optional<Reg>& all, FunctionRef<Vectors()> condition, bool rare,
              FunctionRef<void()> body);
   void under_first(const Reg& count, FunctionRef<void()> body);
@@ -105,12 +110,22 @@ class Pass {
   Reg active_bits();
   Reg all_active();
 
+  // later.cpp
+  void emit_later(Id id);
+  Reg spill(const Vectors& value);
+
+  // aes.cpp
+  std::vector<Reg> aes_scalars(const Instruction& round);
+  void emit_aes(Id id);
+  Lines blocks(std::span<const Id> words, bool whole);
+  Lines affine_blocks(const std::array<std::optional<Id>, 4>& words, bool whole);
+  Lines transposed(const Lines& rows);
+
   // memory.cpp
   std::vector<Reg> load_scalars(const Instruction& load);
   void emit_load(Id id);
-  void emit_store(const Instruction& store);
-  void store_lines(const Instruction& store, const std::vector<Vectors>& line);
-  bool is_run_of_lines(const Instruction& access) const;
+  void emit_store(Id id);
+  void store_lines(const Instruction& store, const Lines& line, bool whole_blocks);
   Reg address(const Instruction& access, const Reg& origin, const Reg& stride, const Reg& index);
   Reg first_address(const Instruction& access);
   Reg is_contiguous(const Instruction& access);
@@ -126,11 +141,12 @@ class Pass {
   int chains_;
 
   Reg x_;
-  Vectors item_;
+  Lines item_;
   Mask mask_;
   /// By instruction: its scalar or its vectors; a variable's stack slots; a uniform load's line.
   std::map<Id, std::vector<Reg>> values_;
-  std::map<Id, std::vector<Vectors>> lines_;
+  std::map<Id, Lines> lines_;
+  std::map<Id, Lines> blocks_;
 };
 
 }  // namespace randjit::detail::llvm

@@ -31,6 +31,14 @@ Reg constant(Type type, u64 bits) {
   return {type, type.lanes == 0 ? text : fmt::format("splat ({} {})", element.text(), text)};
 }
 
+Reg constants(Type type, FunctionRef<u64(int)> bits) {
+  std::string lanes;
+  for (int n = 0; n < type.lanes; ++n) {
+    lanes += (n == 0 ? "" : ", ") + constant(type.with_lanes(0), bits(n)).typed();
+  }
+  return {type, "<" + lanes + ">"};
+}
+
 std::string Writer::finish(std::string_view head) const {
   return fmt::format("{} {{\nentry:\n{}  br label %body\nbody:\n{}  ret void\n}}\n\n", head, entry_,
                      body_);

@@ -41,6 +41,8 @@ struct Reg {
 
 /// The constant with these bits, in every lane.
 Reg constant(Type type, u64 bits);
+/// The vector with `bits(n)` in lane n.
+Reg constants(Type type, FunctionRef<u64(int)> bits);
 inline Reg word(u64 bits) { return constant(Type::integer(64), bits); }
 inline Reg flag(bool value) { return constant(Type::integer(1), value ? 1 : 0); }
 

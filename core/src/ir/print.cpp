@@ -47,6 +47,8 @@ class Printer {
       case Op::absolute_pos:
       case Op::cube_count: return fmt::format(" {}", "xyz"[instruction.immediate]);
       case Op::element: return fmt::format(" {} of", instruction.immediate);
+      case Op::aes_round: return instruction.immediate != 0 ? " last" : "";
+      case Op::item: return instruction.immediate != 0 ? " round" : "";
       case Op::load:
       case Op::store:
         return fmt::format("{} x{} ${}", instruction.checked ? "" : " unchecked", instruction.width,

@@ -30,8 +30,10 @@ inline bool can_be_invariant(const Program& program, const Instruction& instruct
         return false;
       }
       break;
+    case Op::aes_round:
+    case Op::element: break;
     default:
-      if (!is_arithmetic(instruction.op) && instruction.op != Op::element) return false;
+      if (!is_arithmetic(instruction.op)) return false;
   }
   return std::ranges::all_of(instruction.operands, [&](Id id) { return program[id].invariant; });
 }

@@ -1,4 +1,5 @@
 #include <optional>
+#include <span>
 
 #include "randjit/core/detail/fail.hpp"
 #include "signature.hpp"
@@ -12,8 +13,9 @@ class Verifier {
   explicit Verifier(const Program& program)
       : program_(program), states_(program.instructions.size()) {}
 
-  /// `condition` is a loop's, which must be visible at the end of `region`.
-  void check(const Region& region, std::size_t depth, std::optional<Id> condition = {}) {
+  /// `condition` is that of `owner`, and must be visible at the end of `region`.
+  void check(const Region& region, std::size_t depth, std::optional<Id> condition = {},
+             Op owner = Op::loop) {
     for (const Id id : region) {
       if (id >= states_.size() || states_[id] != State::unseen) {
         reject("a region lists instruction {}, which is missing or listed twice", id);
@@ -22,7 +24,7 @@ class Verifier {
       check_instruction(program_[id], depth);
       states_[id] = in_later_ ? State::visible_in_later : State::visible;
     }
-    if (condition) require_visible(*condition, Op::loop);
+    if (condition) require_visible(*condition, owner);
     for (const Id id : region) states_[id] = State::hidden;
   }
 
@@ -50,16 +52,23 @@ class Verifier {
       check(instruction.regions[1], depth + 1);
       return;
     }
-    for (const Id id : instruction.operands) require_visible(id, instruction.op);
-    const bool not_in_later = instruction.op == Op::later ||
-                              (instruction.op == Op::absolute_pos && !instruction.invariant);
+    const bool is_later = instruction.op == Op::later;
+    for (const Id id :
+         std::span(instruction.operands).first(instruction.operands.size() - (is_later ? 1 : 0))) {
+      require_visible(id, instruction.op);
+    }
+    const bool not_in_later =
+        is_later || (instruction.op == Op::absolute_pos && !instruction.invariant);
     if (in_later_ ? not_in_later : instruction.op == Op::item) {
       reject("{} cannot stand {} a later", info(instruction.op).name, in_later_ ? "in" : "outside");
     }
-    const bool outer = in_later_;
-    in_later_ = outer || instruction.op == Op::later;
+    if (is_later) {
+      in_later_ = true;
+      check(instruction.regions[0], depth + 1, Later(instruction).again, Op::later);
+      in_later_ = false;
+      return;
+    }
     for (const Region& region : instruction.regions) check(region, depth + 1);
-    in_later_ = outer;
   }
 
   const Program& program_;

@@ -33,6 +33,10 @@ bool is_valid_special(const Program& program, const Instruction& instruction) {
   const auto source = [&](std::size_t n) -> const Instruction& {
     return program[instruction.operands[n]];
   };
+  const auto all_words = [&](std::size_t count) {
+    return std::ranges::all_of(std::span(instruction.operands).first(count),
+                               [&](Id id) { return program[id].type == DType::u32; });
+  };
   const DType type = instruction.type;
   switch (instruction.op) {
     case Op::constant: return instruction.immediate == truncate_to(type, instruction.immediate);
@@ -45,8 +49,10 @@ bool is_valid_special(const Program& program, const Instruction& instruction) {
     case Op::bitcast:
       return size_of(type) == size_of(source(0).type) && type != DType::boolean &&
              source(0).type != DType::boolean;
-    case Op::join:
-      return type == DType::u64 && source(0).type == DType::u32 && source(1).type == DType::u32;
+    case Op::join: return type == DType::u64 && all_words(2);
+    case Op::aes_round:
+      return type == DType::u32 && instruction.width == 4 && instruction.immediate < 2 &&
+             all_words(8);
     case Op::declare:
     case Op::get: return source(0).type == type;
     case Op::set: return source(0).type == type && source(1).type == type;
@@ -55,8 +61,8 @@ bool is_valid_special(const Program& program, const Instruction& instruction) {
     case Op::element: return source(0).type == type && instruction.immediate < source(0).width;
     case Op::branch:
     case Op::loop: return source(0).type == DType::boolean;
-    case Op::later: return source(0).type == DType::u32 && source(1).type == DType::u32;
-    case Op::item: return type == DType::u32;
+    case Op::later: return all_words(3) && source(3).type == DType::boolean;
+    case Op::item: return type == DType::u32 && instruction.immediate < 2;
     default: return false;
   }
 }
@@ -72,9 +78,9 @@ bool is_valid_arithmetic(const Program& program, const Instruction& instruction)
 /// Variables and lines are operands only where they are asked for, and statements nowhere.
 bool has_right_kind(const Instruction& user, std::size_t n, Op source) {
   if (n == 0 && (user.op == Op::get || user.op == Op::set)) return source == Op::declare;
-  if (user.op == Op::element) return source == Op::load;
-  constexpr std::array not_values{Op::declare, Op::set,  Op::load, Op::store,
-                                  Op::branch,  Op::loop, Op::later};
+  if (user.op == Op::element) return source == Op::load || source == Op::aes_round;
+  constexpr std::array not_values{Op::declare, Op::set,    Op::load, Op::aes_round,
+                                  Op::store,   Op::branch, Op::loop, Op::later};
   return std::ranges::find(not_values, source) == not_values.end();
 }
 

@@ -147,8 +147,8 @@ Id Builder::numbered(Instruction instruction) {
   return id;
 }
 
-Value Builder::pure(Op op, DType type, std::span<const Value> operands, u64 immediate) {
-  Instruction instruction{.op = op, .type = type, .immediate = immediate};
+Value Builder::pure(Op op, DType type, std::span<const Value> operands, u64 immediate, u16 width) {
+  Instruction instruction{.op = op, .type = type, .immediate = immediate, .width = width};
   for (const Value& operand : operands) instruction.operands.push_back(id_of(operand));
   return value_of(numbered(std::move(instruction)));
 }
@@ -177,6 +177,12 @@ void Builder::extend(Region& region, FunctionRef<void()> trace) {
     set_depth(region, depth());
     trace();
   });
+}
+
+bool Builder::repeats_within(std::size_t depth) const {
+  // Only the sides of a branch have guards.
+  return std::ranges::any_of(std::span(scopes_).subspan(depth + 1),
+                             [](const Scope& scope) { return !scope.guard; });
 }
 
 void Builder::outside(std::size_t depth, FunctionRef<void()> trace) {

@@ -116,12 +116,23 @@ bool is_invariant(Value value) {
   return value.is_constant() || Builder::current().definition(value)->invariant;
 }
 
-void detail::later(Value bits, Value base, bool rare, FunctionRef<void(Value)> body) {
+void detail::later(const Items& items, bool rare, FunctionRef<Value(Value, Value)> body) {
   Builder& builder = Builder::current();
-  Region region = builder.region(
-      [&] { body(builder.append({.op = Op::item, .type = DType::u32}, {})); }, {}, rare);
-  builder.append({.op = Op::later, .regions = {std::move(region)}, .rare = rare},
-                 std::array{bits.as(DType::u32), base.as(DType::u32)});
+  std::vector<Id> operands;
+  for (const Value& word : {items.bits, items.base, items.ahead}) {
+    operands.push_back(builder.id_of(word.as(DType::u32)));
+  }
+  const auto trace = [&] {
+    const Value item = builder.append({.op = Op::item, .type = DType::u32}, {});
+    const Value round = builder.append({.op = Op::item, .type = DType::u32, .immediate = 1}, {});
+    operands.push_back(builder.id_of(body(item, round).as(DType::boolean)));
+  };
+  Region region = builder.region(trace, {}, rare);
+  builder.append({.op = Op::later,
+                  .operands = std::move(operands),
+                  .regions = {std::move(region)},
+                  .rare = rare},
+                 {});
 }
 
 }  // namespace randjit

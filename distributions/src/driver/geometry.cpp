@@ -26,10 +26,10 @@ Dims position_strides(const FillJob& job) {
   return strides;
 }
 
-/// The axis that units run along. The last is best, since neighbours there share their blocks.
+/// The axis that units run along. The last is best, since a unit's group is then one line.
 std::size_t row_axis(const Dims& shape, const Dims& strides, const Grouping& grouping) {
   const std::size_t last = shape.size() - 1;
-  // Storing across a transposed output costs more than not sharing, unless an engine must replay.
+  // Scattered stores cost more than any way of drawing, unless an engine must replay.
   const std::size_t dense = std::ranges::find(strides, 1) - strides.begin();
   if (dense < last && shape[dense] >= shortest_row && grouping.steps == 1) return dense;
   const std::size_t longest = std::ranges::max_element(shape) - shape.begin();
@@ -78,26 +78,65 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
   if (job.out.size() == 0) shape = Dims::filled(shape.size(), 1);
   merge_axes(shape, tracks);
 
+  const std::size_t last = shape.size() - 1;
   const std::size_t along = row_axis(shape, tracks[out_track], grouping);
-  std::swap(shape[along], shape.back());
-  for (Dims& strides : tracks) std::swap(strides[along], strides.back());
+  swap_axes(along, last);
 
-  bool groups = tracks[position_track].back() == 1 && job.index == nullptr;
+  // Merging gave a single element unit strides, but its key should be read as a dense fill's is.
+  std::size_t track = position_track;
+  for (const Operand& operand : job.operands) {
+    if (operand.has_strides()) ++track;
+    if (operand.has_strides() && operand.shared_by_group && shape.back() == 1)
+      tracks[track].back() = 0;
+  }
+  if (can_group_on(job, last)) return;
+  across = along != last && can_group_across(job, along);
+  if (across) {
+    swap_axes(along, last - 1);
+  } else {
+    grouping = {};
+  }
+}
+
+void Geometry::swap_axes(std::size_t a, std::size_t b) {
+  std::swap(shape[a], shape[b]);
+  for (Dims& strides : tracks) std::swap(strides[a], strides[b]);
+}
+
+bool Geometry::can_group_on(const FillJob& job, std::size_t axis) const {
   std::size_t track = position_track;
   for (const Operand& operand : job.operands) {
     if (!operand.has_strides()) continue;
-    i64& stride = tracks[++track].back();
-    if (!operand.shared_by_group) continue;
-    // Merging gave a single element unit strides, but its key should be read as a dense fill's is.
-    if (shape.back() == 1) stride = 0;
-    groups = groups && stride == 0;
+    const Dims& strides = tracks[++track];
+    if (operand.shared_by_group && (strides[axis] != 0 || strides.back() != 0)) return false;
   }
-  if (!groups) grouping = {};
+  return tracks[position_track][axis] == 1 && job.index == nullptr;
+}
+
+bool Geometry::can_group_across(const FillJob& job, std::size_t axis) const {
+  // These keep the segments long enough to fill a cube, and few enough for a grid's z.
+  constexpr u64 longest_pitch = segment_length >> 8;
+  constexpr u64 longest_span = segment_length << 15;
+  return grouping.size != 0 && grouping.steps == 1 && shape[axis] >= grouping.size &&
+         can_group_on(job, axis) && keeps_step(axis) && pitch() != 0 && pitch() <= longest_pitch &&
+         static_cast<u64>(shape.back()) <= longest_span / pitch();
+}
+
+bool Geometry::keeps_step(std::size_t group_axis) const {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis != group_axis && (tracks[position_track][axis] & (grouping.size - 1)) != 0)
+      return false;
+  }
+  return true;
 }
 
 u64 Geometry::rows() const {
   u64 count = 1;
-  for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) count *= shape[axis];
+  for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) {
+    const u64 size = grouping.size;
+    const bool banded = across && axis + 2 == shape.size();
+    count *= banded ? ceil_div((first_position % size) + shape[axis], size) : shape[axis];
+  }
   return count;
 }
 
@@ -109,18 +148,15 @@ u64 Geometry::segments() const {
     last += static_cast<u64>((shape[axis] - 1) * tracks[position_track][axis]);
   }
   return 1 + std::min((last / segment_length) - (first_position / segment_length),
-                      ceil_div(length - 1, segment_length));
+                      ceil_div((length - 1) * pitch(), segment_length));
 }
 
 u64 Geometry::items() const {
   const u64 length = shape.back();
   if (grouping.size == 0) return std::min(length, segment_length);
+  if (across) return std::min(length, ceil_div(segment_length, pitch()));
   const u64 size = grouping.size;
-  bool in_step = true;
-  for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) {
-    in_step = in_step && (static_cast<u64>(tracks[position_track][axis]) & (size - 1)) == 0;
-  }
-  const u64 lead = in_step ? first_position & (size - 1) : size - 1;
+  const u64 lead = keeps_step(shape.size() - 1) ? first_position & (size - 1) : size - 1;
   return std::min(ceil_div(lead + length, size), segment_length / size);
 }
 

@@ -19,14 +19,28 @@ struct Geometry {
   u64 first_position = 0;
   /// Size 0 when each unit makes one element.
   Grouping grouping;
+  /// Groups lie across the rows, on the axis before the last, as they do in a transposed output.
+  /// The grid's y then counts bands of `grouping.size` rows.
+  bool across = false;
   /// An operand is the output itself.
   bool in_place = false;
 
+  /// Or bands of them.
   u64 rows() const;
   /// The most segments that a row touches.
   u64 segments() const;
   /// The most groups, or elements, in a segment of a row.
   u64 items() const;
+
+ private:
+  void swap_axes(std::size_t a, std::size_t b);
+  /// Whether all positions of a group along this axis have the same key.
+  bool can_group_on(const FillJob& job, std::size_t axis) const;
+  bool can_group_across(const FillJob& job, std::size_t axis) const;
+  /// Whether a step on any other axis leads to the same place within a group.
+  bool keeps_step(std::size_t group_axis) const;
+  /// The positions from one element of a row to the next.
+  u64 pitch() const { return tracks[position_track].back(); }
 };
 
 /// Kernels specialise on this much of a stride along the rows.

@@ -7,9 +7,9 @@ namespace randjit {
 namespace {
 
 constexpr std::array engines{Engine::philox4x32_10, Engine::philox4x32_7, Engine::threefry2x32_20,
-                             Engine::taus_lcg};
-constexpr std::array<std::string_view, engines.size()> names{"philox4x32_10", "philox4x32_7",
-                                                             "threefry2x32_20", "taus_lcg"};
+                             Engine::taus_lcg, Engine::ars4x32_7};
+constexpr std::array<std::string_view, engines.size()> names{
+    "philox4x32_10", "philox4x32_7", "threefry2x32_20", "taus_lcg", "ars4x32_7"};
 
 }  // namespace
 
@@ -79,6 +79,7 @@ Quad<Value> engine_block(Engine engine, const Quad<Value>& key, Value low, Value
     case Engine::philox4x32_10: return philox_block(key, low, high, 10);
     case Engine::philox4x32_7: return philox_block(key, low, high, 7);
     case Engine::threefry2x32_20: return threefry_block(key, low, high);
+    case Engine::ars4x32_7: return ars4x32({low, high, key[2], key[3]}, {key[0], key[1], 0, 0});
     case Engine::taus_lcg: break;
   }
   Builder& builder = Builder::current();

@@ -1,6 +1,7 @@
 #include "layout.hpp"
 
 #include "engines.hpp"
+#include "randjit/core/detail/builder.hpp"
 #include "randjit/core/word_math.hpp"
 
 namespace randjit::detail {
@@ -55,7 +56,7 @@ Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value seri
 }
 
 Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
-  const Line block = memo().get({path, plane, bits_of(type)}, DType::u32, 4, true, [&] {
+  const Line block = memo().get({path, plane, bits_of(type)}, DType::u32, 4, reads_main_, [&] {
     const Value number = position_ / fields_per_block(type);
     const Quad<Value> words = main_block(path, plane, low_half(number), high_half(number), false);
     return Line(words.begin(), words.end());
@@ -71,6 +72,14 @@ Value ElementSource::field(const KeyPath& path, u64 plane, DType type) {
 
 DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 plane, DType word) {
   return pair_at(block_fields(path, plane, word), low_half(position_));
+}
+
+bool RoundSource::take_over(const DrawScope& scope, FunctionRef<Value(Value)> attempt) {
+  if (LoopName(scope.path, scope.loop) != loop_) return false;
+  reads_main_ = is_first_;
+  again_ = attempt(round_);
+  reads_main_ = true;
+  return true;
 }
 
 Line GroupSource::compute_fields(const KeyPath& path, u64 plane, DType type) const {
@@ -125,6 +134,7 @@ Value GroupSource::normal(const KeyPath& path, u64 plane, DType word) {
 
 void GroupSource::begin_element(Value offset) {
   offset_ = offset.as(DType::u32);
+  element_depth_ = Builder::current().depth();
   forget_claims();
 }
 
@@ -138,6 +148,20 @@ bool GroupSource::defer(Value condition, bool rare) {
     unfinished_ = unfinished_ | select(condition, 1 << offset_, 0);
   }
   return true;
+}
+
+void GroupSource::defer_rejected(const DrawScope& scope, Value rejected) {
+  const LoopName loop(scope.path, scope.loop);
+  if (!main_loop_ && !Builder::current().repeats_within(element_depth_)) main_loop_ = loop;
+  if (loop == main_loop_ && !rejected.same_as(false)) {
+    runs_ahead_ = true;
+    ahead_ = ahead_ | (select(rejected, 1 << offset_, 0) & ~unfinished_.get());
+  }
+  defer(rejected, false);
+}
+
+Value GroupSource::ahead() const {
+  return runs_ahead_ ? select(redo_all_, 0, ahead_) : constant(DType::u32, 0);
 }
 
 Value GroupSource::unfinished() const {

@@ -9,6 +9,9 @@
 
 namespace randjit::detail {
 
+/// Where a sampler's loop draws from, which tells it from the others.
+using LoopName = std::pair<KeyPath, u32>;
+
 class NativeSource : public DrawSource {
  public:
   Quad<Value> side_block(const KeyPath& path, u64 number, Value serial) final;
@@ -29,7 +32,7 @@ class NativeSource : public DrawSource {
   Memo memo_;
 };
 
-class ElementSource final : public NativeSource {
+class ElementSource : public NativeSource {
  public:
   ElementSource(Engine engine, const Quad<Value>& key, Value position)
       : NativeSource(engine, key), position_(position) {}
@@ -37,12 +40,35 @@ class ElementSource final : public NativeSource {
   Value field(const KeyPath& path, u64 plane, DType type) override;
   NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override;
 
+ protected:
+  /// Whether the main stream is read at all by what is being traced.
+  Value reads_main_ = true;
+
  private:
   Value position() const override { return position_; }
   /// All the fields of the block that holds this element's.
   Line block_fields(const KeyPath& path, u64 plane, DType type);
 
   Value position_;
+};
+
+/// Makes a single attempt of one loop, whose caller gathers the elements that need the next.
+class RoundSource final : public ElementSource {
+ public:
+  RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop, Value round)
+      : ElementSource(engine, key, position),
+        loop_(std::move(loop)),
+        round_(round),
+        is_first_(round == 0) {}
+
+  bool take_over(const DrawScope& scope, FunctionRef<Value(Value)> attempt) override;
+  Value starts_over() const override { return again_; }
+
+ private:
+  LoopName loop_;
+  Value round_;
+  Value is_first_;
+  Var again_{false};
 };
 
 /// Makes first attempts only, and notes which elements need more.
@@ -55,12 +81,16 @@ class GroupSource final : public NativeSource {
   void begin_element(Value offset);
   /// As `GroupValues` has them.
   Value unfinished() const;
+  Value ahead() const;
   bool rare() const { return rare_; }
+  /// The first loop that an element enters at most once, which a RoundSource can take over.
+  const std::optional<LoopName>& main_loop() const { return main_loop_; }
 
   Value field(const KeyPath& path, u64 plane, DType type) override;
   NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override;
   Value normal(const KeyPath& path, u64 plane, DType word) override;
   bool defer(Value condition, bool rare) override;
+  void defer_rejected(const DrawScope& scope, Value rejected) override;
 
  private:
   Value position() const override { return group_.position(offset_); }
@@ -69,7 +99,12 @@ class GroupSource final : public NativeSource {
 
   Group group_;
   Value offset_;
+  std::size_t element_depth_ = 0;
+  std::optional<LoopName> main_loop_;
   Var unfinished_{DType::u32, 0};
+  /// Main attempts that failed with nothing in doubt before them, if any can.
+  Var ahead_{DType::u32, 0};
+  bool runs_ahead_ = false;
   /// Rare cases redo the whole group, which spares the straight code a bit for each element.
   Var redo_all_{false};
   bool defers_ = false;

@@ -33,6 +33,10 @@ class FreeSource final : public DrawSource {
   static Value opaque(DType type) { return Var(Value::from_bits(type, 0)); }
 };
 
+Quad<Value> key_in(std::span<const Value> operands) {
+  return {operands[0], operands[1], operands[2], operands[3]};
+}
+
 Line column(std::span<const Line> lines, Value offset) {
   Line values;
   for (const Line& line : lines) values.push_back(pick(line, offset));
@@ -58,7 +62,7 @@ Value NativeRecipe::sample(DrawSource& source, std::span<const Value> params) co
 }
 
 Value NativeRecipe::element(Value position, std::span<const Value> operands) const {
-  ElementSource source(engine_, {operands[0], operands[1], operands[2], operands[3]}, position);
+  ElementSource source(engine_, key_in(operands), position);
   return sample(source, operands.subspan(key_operands));
 }
 
@@ -111,7 +115,17 @@ GroupValues NativeRecipe::group(const Group& group, std::span<const Line> operan
     });
     values.assign(queue.begin(), queue.end());
   }
-  return {values, source.unfinished(), source.rare()};
+  GroupValues result{values, source.unfinished(), source.rare()};
+  if (const std::optional<LoopName>& loop = source.main_loop()) {
+    result.ahead = source.ahead();
+    result.resume = [this, name = *loop](Value position, std::span<const Value> inputs,
+                                         Value round) {
+      RoundSource retry(engine_, key_in(inputs), position, name, round);
+      const Value value = sample(retry, inputs.subspan(key_operands));
+      return Progress{value, retry.starts_over()};
+    };
+  }
+  return result;
 }
 
 }  // namespace randjit::detail

@@ -67,12 +67,16 @@ struct Statement {
 inline constexpr std::array<std::string_view, 4> special_registers{"%tid", "%ntid", "%ctaid",
                                                                    "%nctaid"};
 
+inline constexpr u64 table_address = u64{1} << 63;
+
 struct Code {
   std::string entry;
   int arch = 0;
   std::size_t parameter_count = 0;
   u64 most_units_per_cube = 1024;
   std::size_t local_bytes = 0;
+  /// The module's own arrays, which lie in global memory from `table_address` on.
+  std::vector<std::byte> tables;
   /// Each register's first value.
   std::vector<u64> registers;
   std::vector<Statement> statements;

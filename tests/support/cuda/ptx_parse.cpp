@@ -38,11 +38,13 @@ u64 number(std::string_view word) {
 
 class Parser {
  public:
-  Code parse(std::string_view text) {
+  Code parse(std::string source) {
     code_.registers.push_back(0);
     for (const std::string_view name : special_registers) {
       for (const char axis : {'x', 'y', 'z'}) define(fmt::format("{}.{}", name, axis), 0);
     }
+    cut_out_tables(source);
+    const std::string_view text = source;
     const std::size_t body = text.find('{');
     read_heading(split(text.substr(0, body), punctuation));
     for (const std::string_view statement : split(text.substr(body), ";")) {
@@ -62,6 +64,23 @@ class Parser {
   u32 define(std::string_view name, u64 value) {
     code_.registers.push_back(value);
     return slots_[std::string(name)] = code_.registers.size() - 1;
+  }
+
+  /// `.global .align 4 .b8 name[size] = {bytes};`
+  void cut_out_tables(std::string& source) {
+    for (std::size_t at = 0; (at = source.find("\n.global ", at)) != std::string::npos;) {
+      const std::size_t length = source.find(';', at) - at;
+      current_ = std::string_view(source).substr(at, length);
+      const Words words = split(current_, punctuation);
+      if (words.size() < 7 || words[3] != ".b8" || words[6] != "=") unknown();
+      const std::size_t start = code_.tables.size();
+      define(words[4], table_address + start);
+      for (const std::string_view byte : std::span(words).subspan(7)) {
+        code_.tables.push_back(static_cast<std::byte>(number(byte)));
+      }
+      code_.tables.resize(start + number(words[5]));
+      source.erase(at, length + 1);
+    }
   }
 
   void read_heading(const Words& words) {

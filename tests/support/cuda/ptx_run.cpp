@@ -15,6 +15,7 @@ class Machine {
         registers_(code.registers),
         arguments_(arguments.begin(), arguments.end()),
         local_(code.local_bytes),
+        tables_(code.tables),
         memory_(memory) {}
 
   /// `which` indexes `special_registers`.
@@ -62,11 +63,16 @@ class Machine {
   }
 
   std::byte* locate(Space space, u64 address, std::size_t size) {
-    if (space == Space::global) return memory_.at(address, size);
-    const auto bytes =
-        space == Space::local ? std::span(local_) : std::as_writable_bytes(std::span(arguments_));
+    if (space == Space::global && address < table_address) return memory_.at(address, size);
+    std::span<std::byte> bytes = local_;
+    if (space == Space::param) bytes = std::as_writable_bytes(std::span(arguments_));
+    if (space == Space::global) {
+      bytes = tables_;
+      address -= table_address;
+    }
     if (address % size != 0 || address >= bytes.size()) {
-      detail::fail(ErrorKind::device, "PTX strays to byte {} of its parameters or stack", address);
+      detail::fail(ErrorKind::device, "PTX strays to byte {} of its parameters, stack or tables",
+                   address);
     }
     return &bytes[address];
   }
@@ -90,6 +96,7 @@ class Machine {
   std::vector<u64> registers_;
   std::vector<u64> arguments_;
   std::vector<std::byte> local_;
+  std::vector<std::byte> tables_;
   Memory& memory_;
 };
 

@@ -69,6 +69,10 @@ std::array<Word, 2> threefry2x32(std::array<Word, 2> counter, std::array<Word, 2
   return {x0, x1};
 }
 
+/// ARS4x32 (Salmon et al., 2011): AES rounds whose keys are a Weyl sequence. Seven is the standard.
+std::array<Value, 4> ars4x32(std::array<Value, 4> counter, std::array<Value, 4> key,
+                             int rounds = 7);
+
 /// One step of component 0, 1 or 2 of L'Ecuyer's taus88. Their states must be at least 2, 8 and 16.
 Value taus_step(Value state, int component);
 

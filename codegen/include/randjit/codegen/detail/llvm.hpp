@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "randjit/core/detail/evaluate_aes.hpp"
 #include "randjit/core/detail/ir.hpp"
 
 namespace randjit::detail {
@@ -13,6 +14,10 @@ struct CpuTarget {
   /// 32-bit lanes in a vector register.
   int lanes = 4;
   int vector_registers = 16;
+  enum class Aes : u8 { none, x86, arm };
+  Aes aes = Aes::none;
+  /// The 32-bit lanes that one AES instruction takes.
+  int aes_lanes = 4;
 };
 
 /// The most units that one pass of a kernel's loop covers.
@@ -56,5 +61,10 @@ struct LineMove {
 
 /// Does what `Access` describes. A load leaves skipped elements of `lines` as they were.
 void move_lines(const LineMove* move);
+
+inline constexpr std::string_view mix_blocks_symbol = "randjit.mix_blocks";
+
+/// An AES round with a key of zero on each block, for processors that have no such instruction.
+void mix_blocks(AesBlock* blocks, u64 count, u64 last);
 
 }  // namespace randjit::detail

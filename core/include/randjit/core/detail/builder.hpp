@@ -32,7 +32,7 @@ class Builder {
   u32 add_buffer(DType type, Parameter::Kind kind);
 
   /// Adds an operation without effects, or finds it already there.
-  Value pure(Op op, DType type, std::span<const Value> operands, u64 immediate = 0);
+  Value pure(Op op, DType type, std::span<const Value> operands, u64 immediate = 0, u16 width = 1);
   /// Adds `instruction` at the current point, with these operands after any that it has.
   Value append(Instruction instruction, std::span<const Value> operands);
 
@@ -43,6 +43,8 @@ class Builder {
 
   /// How many regions are open around the current point.
   std::size_t depth() const { return scopes_.size() - 1; }
+  /// Whether the current point may be reached more than once each time that `depth` is.
+  bool repeats_within(std::size_t depth) const;
   /// Traces into the open region at `depth`, so ahead of the constructs still open inside it.
   void outside(std::size_t depth, FunctionRef<void()> trace);
   /// An invariant condition that holds whenever the current point is reached from `depth`.
@@ -98,8 +100,15 @@ class SuspendTrace {
   Builder* suspended_;
 };
 
-/// Runs `body(base + j)` for each set bit j of `bits`, as `Op::later` describes. Both are u32.
-void later(Value bits, Value base, bool rare, FunctionRef<void(Value)> body);
+/// The u32 operands of a `later`.
+struct Items {
+  Value bits;
+  Value base;
+  Value ahead = 0;
+};
+
+/// Runs `body(item, round)` as `Later` describes. It returns whether the item needs another round.
+void later(const Items& items, bool rare, FunctionRef<Value(Value, Value)> body);
 
 /// The float with any backend-specific NaN replaced by the canonical one.
 Value canonical(Value value);

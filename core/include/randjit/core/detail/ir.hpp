@@ -51,22 +51,20 @@ enum class Signature : u8 { number, integer, logic, real, comparison, special };
                               /* NaN gives 0; between integers: extends the source, wraps */      \
   X(bitcast, 1, special)                                                                          \
   X(join, 2, special)         /* u64 from u32 low and high halves */                              \
+  X(aes_round, 8, special)    /* a line of four u32, from a state and a key of four each; */     \
+                              /* `immediate` is 1 in the last round, which mixes no columns */    \
   X(declare, 1, special)      /* a variable with its first value */                               \
   X(get, 1, special)          /* variable */                                                      \
   X(set, 2, special)          /* variable, value */                                               \
   X(load, 4, special)         /* a line: see Access */                                            \
-  X(element, 1, special)      /* value number `immediate` of a load */                            \
+  X(element, 1, special)      /* value number `immediate` of a line */                            \
   X(store, 4, special)        /* see Access; the `width` values follow its four operands */       \
   X(branch, 1, special)       /* runs region 0 if the operand is true, else region 1 */           \
   X(loop, 1, special)         /* runs region 0; stops unless the operand is true; runs region */  \
                               /* 1; repeats. The operand may be defined in region 0 */            \
-  X(later, 2, special)        /* u32 bits, u32 base: see below */                                 \
-  X(item, 0, special)         /* u32: base + j, in the region of a `later` */
+  X(later, 4, special)        /* see Later */                                                     \
+  X(item, 0, special)         /* u32, in a `later`: the item, or if `immediate` is 1 its round */
 // clang-format on
-
-// `later` runs its region once for each set bit j, some time between this point and the end of the
-// launch. The region reads only `item` and invariant values from outside, and no `later` is nested
-// in it. That lets a CPU gather sparse work from many units into full vectors.
 
 enum class Op : u8 {
 #define RANDJIT_OP_NAME(name, arity, signature) name,
@@ -96,7 +94,7 @@ struct Instruction {
   std::vector<Id> operands{};
   u64 immediate = 0;
   std::vector<Region> regions{};
-  /// Values in the line of a load or store.
+  /// Values in the line that is made or stored.
   u16 width = 1;
   /// A load or store honours `Access::length`.
   bool checked = true;
@@ -122,6 +120,24 @@ struct Access {
         stride(instruction.operands[1]),
         index(instruction.operands[2]),
         length(instruction.operands[3]) {}
+};
+
+/// The operands of a `later`, which runs its region for the item `base + j` of each set bit j of
+/// `bits`, some time between this point and the end of the launch. An item starts in the round that
+/// bit j of `ahead` gives, and while `again` comes out true it is run in the next round too. The
+/// region, which may define `again`, reads only `item` and invariant values from outside, and no
+/// `later` is nested in it. That lets a CPU gather sparse work from many units into full vectors.
+struct Later {
+  Id bits;
+  Id base;
+  Id ahead;
+  Id again;
+
+  explicit Later(const Instruction& instruction)
+      : bits(instruction.operands[0]),
+        base(instruction.operands[1]),
+        ahead(instruction.operands[2]),
+        again(instruction.operands[3]) {}
 };
 
 inline constexpr int max_line_width = 64;

@@ -65,6 +65,19 @@ class DrawSource {
   /// elements are computed again from the start, and the caller goes on as if it never held.
   virtual bool defer(Value /*condition*/, bool /*rare*/) { return false; }
 
+  /// Like `defer`, where the first attempt of the loop at `scope` has failed.
+  virtual void defer_rejected(const DrawScope& /*scope*/, Value rejected) {
+    defer(rejected, false);
+  }
+
+  /// Offers to run the loop at `scope` from outside the sampler, which is then traced for a single
+  /// attempt. `attempt(count)` makes that one, and returns whether another must follow.
+  virtual bool take_over(const DrawScope& /*scope*/, FunctionRef<Value(Value)> /*attempt*/) {
+    return false;
+  }
+  /// Whether another attempt will follow, so that the rest of the sampler is in vain.
+  virtual Value starts_over() const { return false; }
+
   /// Rejects a sampler that uses one draw in two ways, which would correlate neighbours.
   void claim_draw(const DrawScope& scope, u32 number, DType word, bool normal);
   /// Rejects a sampler with two loops of one number, which would share their draws.

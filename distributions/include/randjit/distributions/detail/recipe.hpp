@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -22,12 +23,23 @@ struct Group {
   Value position(Value offset) const { return segment_start + cast<u64>((number * size) + offset); }
 };
 
+/// What one more round of work on an element gives.
+struct Progress {
+  Value value;
+  /// The value is wrong, and the element needs the next round.
+  Value again = false;
+};
+
 struct GroupValues {
   Line values;
   /// A u32 with bit j set where value j is wrong and must come from `Recipe::element`.
   Value unfinished = 0;
   /// Whether that is so for fewer than about one group in a hundred.
   bool rare = true;
+  /// If given, unfinished elements come from this instead: `resume(position, operands, round)`.
+  std::function<Progress(Value, std::span<const Value>, Value)> resume{};
+  /// Bit j is set where round 0 is known not to finish element j.
+  Value ahead = 0;
 };
 
 /// How a recipe would like its groups dealt out to units. It must not change any value.
