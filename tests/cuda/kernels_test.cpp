@@ -151,6 +151,13 @@ TEST_F(Compiler, BothChecksOfPtxCatchAnApproximation) {
   EXPECT_REJECTS(test::ptx::Module{ptx}, "does not know", "sin.approx.f32");
 }
 
+TEST(PtxCheck, PassesOverAFunctionOnlyIfNothingCallsIt) {
+  const std::string function = "\n.func unused() { ret; }";
+  EXPECT_EQ(test::ptx::Module(".entry k() { ret; }" + function).entry(), "k");
+  EXPECT_REJECTS(test::ptx::Module(".entry k() { call.uni unused, (); }" + function), "call.uni");
+  EXPECT_REJECTS(test::ptx::Module(function + ".entry k() { ret; }"), ".func");
+}
+
 TEST(PtxCheck, CatchesFlushingAndContractibleOpcodes) {
   for (const std::string opcode : {"add.f32", "mul.f64", "fma.rn.ftz.f32", "div.full.f32"}) {
     const std::string ptx = ".entry k() { .reg .f32 %f<2>; " + opcode + " %f1, %f0, %f0; }";

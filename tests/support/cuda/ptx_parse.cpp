@@ -44,6 +44,9 @@ class Parser {
       for (const char axis : {'x', 'y', 'z'}) define(fmt::format("{}.{}", name, axis), 0);
     }
     cut_out_tables(source);
+    // NVRTC can leave behind the bodies of intrinsics whose only calls it found to be dead. One
+    // that is really called is declared ahead of the entry, and refused there.
+    source = source.substr(0, source.find("\n.func", source.find(".entry")));
     const std::string_view text = source;
     const std::size_t body = text.find('{');
     read_heading(split(text.substr(0, body), punctuation));
