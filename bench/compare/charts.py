@@ -30,6 +30,7 @@ def ratio_bars(axes: Any, ratios: Sequence[float | None]) -> None:
     axes.set_xscale("log", base=2)
     axes.set_xlim(min([0.7, *known]) / 1.6, max([2, *known]) * 1.6)
     axes.xaxis.set_major_formatter("{x:g}×")
+    axes.tick_params(labelsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
 

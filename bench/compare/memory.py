@@ -19,7 +19,8 @@ def output(dtype: Any, count: int) -> NDArray[Any]:
         block = np.empty(max(size, HUGE_PAGE) + HUGE_PAGE, np.uint8)
         _arena = block[-block.ctypes.data % HUGE_PAGE :]
         _arena[::4096] = 0
-    return _arena[:size].view(dtype)
+    view: NDArray[Any] = _arena[:size].view(dtype)
+    return view
 
 
 def _kibibytes(path: str, field: str) -> int:

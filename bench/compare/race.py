@@ -11,8 +11,8 @@ from rows import PER_ELEMENT, Absent, Check, Effort, Figure, Figures, Row
 
 IN_CACHE = 2**14
 IN_MEMORY = 2**26
-SHORTEST_LAP_NS = 300_000
-LONGEST_PEER_CALL_NS = 600_000_000
+SHORTEST_LAP_NS = 1_000_000
+LONGEST_PEER_CALL_NS = 400_000_000
 
 Run = Callable[[int], Any]
 """Makes that many calls, and returns the last one's output."""
@@ -152,7 +152,8 @@ def race(columns: Columns, count: int, effort: Effort, per_call: bool = False) -
         figures[name] = figure = results[winner.key]
         if figure.value is not None:
             value, unit = (figure.value * count, "ns") if per_call else (figure.value, PER_ELEMENT)
-            via = winner.name if len(columns[name]) > 1 else ""
+            words = winner.name.split() if len(columns[name]) > 1 else []
+            via = " ".join(word for word in words if word not in name.split())
             figures[name] = Figure(value, unit, via, figure.cut_to)
     return figures
 

@@ -83,9 +83,12 @@ def describe_machine() -> dict[str, str]:
 
 
 def run(rows: list[Row], effort: Effort) -> dict[str, Any]:
-    machine = describe_machine()
+    start, machine = time.monotonic(), describe_machine()
     print("".join(f"{name}: {fact}\n" for name, fact in machine.items()), flush=True)
     allowed = os.sched_getaffinity(0)
     results = measure_on({max(allowed)}, [row for row in rows if not row.all_cores], effort)
     results += measure_on(allowed, [row for row in rows if row.all_cores], effort)
+    machine["Duration"] = f"{time.monotonic() - start:.0f} s"
+    if effort != Effort():
+        machine["Warning"] = "this was a smoke test, so the sizes are not those named"
     return {"machine": machine, "rows": results}

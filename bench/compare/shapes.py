@@ -92,7 +92,7 @@ def scaling(spec: str, effort: Effort) -> Figures:
 def scaling_rows() -> Iterator[Row]:
     names = tuple(size_name(count) for count in LARGE_SIZES)
     checks = [Spread("slowest over fastest", names, at_most=1.15), limit("peak extra memory", 1024)]
-    for spec in ("uniform", "normal", "gamma(2.5)"):
+    for spec in ("uniform", "normal", "gamma(2.5)", "clamp(normal(), -2, 2)"):
         yield Row("scaling", f"{spec} f32", None, partial(scaling, spec), checks)
 
 

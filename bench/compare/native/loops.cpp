@@ -30,9 +30,10 @@ using Loops = std::map<std::string, Loop>;
 /// `convert` turns two words into two elements.
 template <class Engine, class T>
 Loop counter_based(auto convert) {
-  return [=](void* out, i64 count) {
+  return [=, seed = u32{0}](void* out, i64 count) mutable {
+    const typename Engine::key_type key{{++seed}};
     for (u32 block = 0; block < count / 4; ++block) {
-      const auto words = Engine{}({{block, 0, 0, 0}}, {{42}});
+      const auto words = Engine{}({{block, 0, 0, 0}}, key);
       T* const to = static_cast<T*>(out) + (4 * i64{block});
       convert(words[0], words[1], to);
       convert(words[2], words[3], to + 2);

@@ -23,7 +23,8 @@ extern "C" Contender* compare_randjit(const char* json, void* data, const i64* s
       options.window = Window{*request.global_shape, request.start.value_or(origin)};
     }
     const Plan plan = prepare(client, parse_distribution(request.distribution), spec, options);
-    return [=, key = Key::from_seed(request.seed)] { plan.run(key, out); };
+    // A new key each time, or the processor would learn which elements are rejected.
+    return [=, seed = request.seed]() mutable { plan.run(Key::from_seed(seed++), out); };
   });
 }
 
