@@ -6,6 +6,7 @@ option(RANDJIT_WITH_LLVM "Build the CPU backend, which needs LLVM 19" ON)
 option(RANDJIT_BUILD_PYTHON "Build the Python package, which needs nanobind and jaxlib" OFF)
 option(RANDJIT_BUILD_TESTS "Build the tests and examples" OFF)
 option(RANDJIT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+set(RANDJIT_SANITIZE "" CACHE STRING "Build with Clang's sanitizer: address (with undefined) or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,6 +24,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off
 
 include(GNUInstallDirs)
 include(cmake/layer.cmake)
+include(cmake/sanitize.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
@@ -36,6 +38,7 @@ add_subdirectory(distributions)
 add_library(randjit SHARED)
 add_library(randjit::randjit ALIAS randjit)
 randjit_absorb_layers(randjit core codegen backends distributions)
+target_link_libraries(randjit PRIVATE $<BUILD_INTERFACE:randjit_safe_statics>)
 
 include(cmake/umbrella.cmake)
 

@@ -63,6 +63,10 @@ endif()
 
 randjit_test(core)
 randjit_test(backends)
+if(RANDJIT_WITH_LLVM)
+  randjit_test(stress)
+  target_compile_definitions(stress_test PRIVATE RANDJIT_SANITIZE="${RANDJIT_SANITIZE}")
+endif()
 
 randjit_test(cuda)
 find_path(CUDA_HEADER_DIR cuda.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)

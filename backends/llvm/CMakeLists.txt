@@ -9,7 +9,7 @@ target_compile_definitions(randjit_llvm PRIVATE RANDJIT_VERSION="${PROJECT_VERSI
 # The time is spent inside LLVM, so these files are built for a short compile.
 target_compile_options(randjit_llvm PRIVATE -O1)
 target_link_libraries(randjit_llvm PRIVATE LLVMAsmParser LLVMOrcJIT LLVMX86CodeGen
-                                           LLVMAArch64CodeGen)
+                                           LLVMAArch64CodeGen randjit_keep_statics)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(randjit_llvm PRIVATE
                     LINKER:--version-script=${exports},--gc-sections,--as-needed,--strip-all,-z,defs)

@@ -34,9 +34,8 @@ struct Linker {
   }
 };
 
-/// Never destroyed: other threads may still be in a kernel when the process exits.
 Linker& linker() {
-  static auto& instance = *new Linker;
+  static Linker instance;
   return instance;
 }
 

@@ -33,7 +33,7 @@ bool has_feature(const llvm::MCSubtargetInfo& info, llvm::StringRef name) {
 
 /// Asked once, since cpuid is slow in a virtual machine.
 const llvm::StringMap<bool>& host_features() {
-  static const auto& features = *new llvm::StringMap<bool>(llvm::sys::getHostCPUFeatures());
+  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
   return features;
 }
 
@@ -79,13 +79,14 @@ void initialise() {
     LLVMInitializeAArch64TargetMC();
     llvm::install_fatal_error_handler(
         [](void*, const char* reason, bool) { throw std::runtime_error(reason); });
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
     return true;
   }();
 }
 
 Processor find_processor(llvm::StringRef name) {
   if (name.empty()) {
-    static const auto& host = *new Processor(detect_host());
+    static const Processor host = detect_host();
     return host;
   }
   const std::array<std::string, 3> triples{llvm::sys::getProcessTriple(),

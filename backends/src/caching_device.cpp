@@ -5,9 +5,9 @@
 
 #include <atomic>
 
-#include "randjit/backends/detail/fork.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/fork.hpp"
 
 namespace randjit {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "backends.hpp"
 #include "randjit/backends/detail/cuda_driver.hpp"
-#include "randjit/backends/detail/fork.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/fork.hpp"
 #include "randjit/core/detail/names.hpp"
 
 namespace randjit {
@@ -44,8 +44,7 @@ DeviceStatus status_of(const std::string& name) {
 }  // namespace
 
 Client open_device(std::string_view name) {
-  // Never destroyed: other threads may still be launching when the process exits.
-  static auto& opened = *new std::map<std::string, std::shared_ptr<detail::Device>>;
+  static std::map<std::string, std::shared_ptr<detail::Device>> opened;
   static std::mutex mutex;
   std::string lower = detail::lowercase(name);
   if (lower == "cuda") lower = "cuda:0";

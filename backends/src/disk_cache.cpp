@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -54,8 +55,9 @@ std::filesystem::path location() {
   using std::filesystem::path;
   if (const auto chosen = setting("RANDJIT_CACHE_DIR"); !chosen.empty()) return chosen;
   if (const path base = setting("XDG_CACHE_HOME"); base.is_absolute()) return base / "randjit";
-  if (const path home = setting("HOME"); home.is_absolute()) return home / ".cache/randjit";
-  return {};
+  // Accounts without a home name one that does not exist, and root would be able to make it.
+  const path home = setting("HOME");
+  return home.is_absolute() && access(home.c_str(), F_OK) == 0 ? home / ".cache/randjit" : path();
 }
 
 class Descriptor {
@@ -104,9 +106,14 @@ std::optional<std::string> load(int folder, const std::string& name, u64 limit) 
   return payload;
 }
 
-void store(int folder, const std::string& name, std::string_view payload) {
-  u64 nonce = 0;
-  if (getrandom(&nonce, sizeof nonce, GRND_NONBLOCK) < 0) return;
+/// A write beyond this limit raises SIGXFSZ, which ends most hosts.
+u64 largest_file() {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
+void store(int folder, const std::string& name, std::string_view payload, u64 nonce) {
   // With the same suffix, one that a killed process leaves behind is evicted in its turn.
   const std::string draft = fmt::format("draft-{:016x}{}", nonce, suffix);
   const Descriptor file(
@@ -156,10 +163,16 @@ std::string cached_on_disk(std::initializer_list<std::string_view> identity,
   const std::string name = digest(identity).append(suffix);
   if (auto payload = load(folder, name, limit)) return *std::move(payload);
   std::string payload = build();
-  if (digest_size + payload.size() <= limit) {
-    store(folder, name, payload);
-    evict(folder, limit);
+  const u64 size = digest_size + payload.size();
+  u64 nonce = 0;
+  if (size > std::min(limit, largest_file()) ||
+      getrandom(&nonce, sizeof nonce, GRND_NONBLOCK) < 0) {
+    return payload;
   }
+  store(folder, name, payload, nonce);
+  // Listing a full folder takes as long as a compile. It is done about once in each 256th of the
+  // limit that is written, by lot since processes share no count, and leaves room for 16 of those.
+  if (nonce % ((limit / 256) + 1) < size) evict(folder, limit - (limit / 16));
   return payload;
 }
 

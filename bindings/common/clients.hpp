@@ -8,8 +8,7 @@ namespace randjit::bindings {
 /// The device that fills memory at `place` when the caller names none.
 inline Client client_for(Place place) {
   if (place.kind == Place::Kind::cuda) return open_device(place.to_string());
-  // Never destroyed, since other threads may still be filling when the process exits.
-  static const Client& cpu = *new Client(open_device("cpu"));
+  static const Client cpu = open_device("cpu");
   return cpu;
 }
 

@@ -181,6 +181,8 @@ int main(int argc, char** argv) {
     const bool internal =
         error.kind() == ErrorKind::device || error.kind() == ErrorKind::out_of_memory;
     return cli::report(error.what(), internal ? cli::exit_failure : cli::exit_bad_input);
+  } catch (const std::bad_alloc&) {
+    return cli::report("out of memory", cli::exit_failure);
   } catch (const std::exception& error) {
     return cli::report(error.what(), cli::exit_failure);
   }

@@ -36,6 +36,7 @@ u64 Scalar::bits_as(DType type) const {
 }
 
 std::string Scalar::to_string() const {
+  const detail::DefaultFloatEnv float_env;
   if (type_ == DType::f64) return fmt::format("{}", real());
   return type_ == DType::i64 ? std::to_string(static_cast<i64>(bits_)) : std::to_string(bits_);
 }

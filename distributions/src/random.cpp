@@ -1,11 +1,10 @@
 #include "randjit/distributions/random.hpp"
 
-#include <pthread.h>
-
 #include <mutex>
 #include <random>
 
 #include "native/job.hpp"
+#include "randjit/core/detail/fork.hpp"
 #include "randjit/distributions/registry.hpp"
 
 namespace randjit {
@@ -13,22 +12,18 @@ namespace {
 
 std::mutex mutex;
 std::optional<Generator> process_generator;
-bool seeded_by_system = false;
-
-// Forked workers that never asked for a seed must not repeat one another.
-[[maybe_unused]] const int registered = pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
-                                                       [] {
-                                                         if (seeded_by_system)
-                                                           process_generator.reset();
-                                                         mutex.unlock();
-                                                       });
+/// The fork generation in which the system gave the key, if it did.
+std::optional<u64> seeded_by_system_in;
 
 Key next_process_key() {
+  const detail::ForkBarrier barrier;
   const std::lock_guard lock(mutex);
-  if (!process_generator) {
+  // Forked workers that never asked for a seed must not repeat one another.
+  const u64 generation = detail::fork_generation();
+  if (!process_generator || seeded_by_system_in.value_or(generation) != generation) {
     std::random_device system;
     process_generator.emplace(Key::from_words({system(), system(), system(), system()}));
-    seeded_by_system = true;
+    seeded_by_system_in = generation;
   }
   return process_generator->next_key();
 }
@@ -36,9 +31,10 @@ Key next_process_key() {
 }  // namespace
 
 void seed(u64 value) {
+  const detail::ForkBarrier barrier;
   const std::lock_guard lock(mutex);
   process_generator.emplace(Key::from_seed(value));
-  seeded_by_system = false;
+  seeded_by_system_in.reset();
 }
 
 void fill(const Client& client, const Distribution& distribution, const TensorRef& out,

@@ -3,14 +3,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "json_scope.hpp"
 #include "randjit/core/detail/fail.hpp"
-#include "randjit/core/detail/float_env.hpp"
 #include "randjit/core/detail/names.hpp"
 #include "randjit/distributions/request.hpp"
 
 namespace randjit {
 namespace {
 
+using detail::JsonScope;
 using detail::reject;
 using nlohmann::json;
 
@@ -290,12 +291,12 @@ json write_dims(const Dims& dims) { return std::vector(dims.begin(), dims.end())
 }  // namespace
 
 RequestParam RequestParam::from_json(const std::string& name, std::string_view text) {
-  const detail::DefaultFloatEnv float_env;
+  const JsonScope scope(text.size());
   return read_param(name, parse(text));
 }
 
 Request Request::from_json(std::string_view text) {
-  const detail::DefaultFloatEnv float_env;
+  const JsonScope scope(text.size());
   json object = parse(text);
   if (!object.is_object()) reject_value("text", object, "one object, in braces");
   // First, since a later version's fields would be unknown here.
@@ -318,6 +319,12 @@ Request Request::from_json(std::string_view text) {
 }
 
 std::string Request::to_json() const {
+  std::size_t numbers = 0;
+  for (const auto& [name, value] : params) {
+    if (const auto* array = std::get_if<ParamArray>(&value)) numbers += array->values.size();
+    if (const auto* tensor = std::get_if<OwnedTensor>(&value)) numbers += tensor->ref().size();
+  }
+  const JsonScope scope(4 * numbers);
   json object{{"version", format_version},
               {"distribution", distribution},
               {"params", json::object()},

@@ -4,10 +4,10 @@
 #include <latch>
 #include <thread>
 
-#include "child.hpp"
 #include "randjit/backends/detail/caching_device.hpp"
 #include "randjit/backends/detail/disk_cache.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "support/child.hpp"
 #include "support/suite.hpp"
 
 namespace randjit::detail {
@@ -233,6 +233,7 @@ TEST_F(DiskCache, SettingsMoveItAndTurnItOff) {
 
   set("RANDJIT_CACHE_BYTES", "");
   set("RANDJIT_CACHE_DIR", "");
+  fs::create_directory(root_ / "home");
   set("HOME", root_ / "home");
   set("XDG_CACHE_HOME", root_ / "xdg");
   builds("a");

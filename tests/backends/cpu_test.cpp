@@ -4,15 +4,14 @@
 
 #include <atomic>
 #include <cfenv>
-#include <filesystem>
-#include <fstream>
 #include <thread>
 
-#include "child.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/kernel.hpp"
+#include "support/child.hpp"
+#include "support/process.hpp"
 #include "support/suite.hpp"
 
 namespace randjit {
@@ -42,10 +41,6 @@ class Cpu : public test::DeviceTest {
 };
 INSTANTIATE_TEST_SUITE_P(Devices, Cpu, testing::Values("cpu"), test::name_from);
 
-std::ptrdiff_t thread_count() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-
 cpu_set_t allowed_cores() {
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof cores, &cores);
@@ -70,9 +65,9 @@ TEST_P(Cpu, OnlyLargeLaunchesWithSeveralCoresStartThreads) {
     CPU_SET(sched_getcpu(), &one);
     bool alone = covers_once(client(), {1000}, {}) && large_launch_works(client().with_threads(1));
     sched_setaffinity(0, sizeof one, &one);
-    alone = alone && large_launch_works(client()) && thread_count() == 1;
+    alone = alone && large_launch_works(client()) && test::thread_count() == 1;
     sched_setaffinity(0, sizeof all, &all);
-    return alone && large_launch_works(client().with_threads(2)) && thread_count() == 2;
+    return alone && large_launch_works(client().with_threads(2)) && test::thread_count() == 2;
   })));
 }
 
@@ -117,18 +112,6 @@ TEST_P(Cpu, KernelsIgnoreTheCallersRoundingAndLeaveItAlone) {
   })));
 }
 
-/// Bytes of executable memory that no file backs.
-u64 generated_code_size() {
-  std::ifstream maps("/proc/self/maps");
-  u64 total = 0;
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find(" r-xp 00000000 00:00 0") == std::string::npos) continue;
-    total +=
-        std::stoull(line.substr(line.find('-') + 1), nullptr, 16) - std::stoull(line, nullptr, 16);
-  }
-  return total;
-}
-
 TEST_P(Cpu, CodeIsUnloadedWithItsLastOwner) {
   const auto get = [&](const std::string& key, const char* name) {
     return client().device().kernel(key, [&] { return detail::Builder(name, {}).finish(); });
@@ -137,9 +120,9 @@ TEST_P(Cpu, CodeIsUnloadedWithItsLastOwner) {
   for (int n = 0; n < 5000; ++n) get("filler " + std::to_string(n), "filler");
   ASSERT_EQ(held.use_count(), 1);
   held->launch({});
-  const u64 before = generated_code_size();
+  const u64 before = test::generated_code_size();
   held.reset();
-  EXPECT_LT(generated_code_size(), before);
+  EXPECT_LT(test::generated_code_size(), before);
 }
 
 TEST_P(Cpu, ProcessorsAreCheckedByName) {

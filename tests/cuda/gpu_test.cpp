@@ -2,11 +2,11 @@
 
 #include <thread>
 
-#include "../backends/child.hpp"
 #include "common.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/device_generator.hpp"
 #include "stream.hpp"
+#include "support/child.hpp"
 
 namespace randjit {
 namespace {

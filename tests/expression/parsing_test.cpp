@@ -6,10 +6,10 @@
 #include <cmath>
 #include <thread>
 
-#include "backends/child.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/distributions/request.hpp"
 #include "support/sample.hpp"
+#include "support/child.hpp"
 #include "support/suite.hpp"
 
 namespace randjit::test {

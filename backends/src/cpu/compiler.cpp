@@ -7,14 +7,26 @@
 #include <cstring>
 
 #include "randjit/backends/detail/cpu.hpp"
-#include "randjit/backends/detail/fork.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/fork.hpp"
 #include "randjit/core/detail/names.hpp"
+#include "randjit/core/detail/spare_memory.hpp"
 
 namespace randjit::detail {
 namespace {
+
+/// LLVM is built without exceptions, so it is called only with memory to spare.
+constexpr std::size_t least_spare = std::size_t{4} << 20;
+constexpr std::size_t spare_per_byte_of_module = 256;
+
+/// Memory can still run out during a call, and LLVM has many ways to say so.
+[[noreturn]] void fail_in_llvm(std::string_view action, const std::string& reason) {
+  const bool is_memory = reason == std::bad_alloc().what() || !SpareMemory::exists(least_spare);
+  fail(is_memory ? ErrorKind::out_of_memory : ErrorKind::device, "LLVM could not {}: {}", action,
+       is_memory ? "the host is out of memory" : reason);
+}
 
 RandjitLlvmSink into(std::string& text) {
   return {&text, [](void* context, const char* bytes, std::size_t size) {
@@ -78,7 +90,7 @@ CpuTarget target_of(const RandjitLlvmProcessor& processor) {
 }  // namespace
 
 CpuCompiler::CpuCompiler(std::string_view processor) : processor_(processor) {
-  const ForkBarrier barrier;
+  const SpareMemory spare(least_spare, "start LLVM");
   RandjitLlvmProcessor description{};
   if (!randjit_llvm_describe(processor_.c_str(), &description, into(identity_))) {
     reject(
@@ -91,7 +103,7 @@ CpuCompiler::CpuCompiler(std::string_view processor) : processor_(processor) {
 }
 
 void CpuCompiler::require_runnable() const {
-  const ForkBarrier barrier;
+  const SpareMemory spare(least_spare, "start LLVM");
   std::string reason;
   if (!randjit_llvm_runs_here(processor_.c_str(), into(reason))) {
     fail(ErrorKind::unavailable, "this machine cannot run code for {}: {}", name_, reason);
@@ -99,29 +111,31 @@ void CpuCompiler::require_runnable() const {
 }
 
 std::string CpuCompiler::compile(const std::string& module, bool as_assembly) const {
-  const ForkBarrier barrier;
+  const SpareMemory spare((2 * least_spare) + (spare_per_byte_of_module * module.size()),
+                          "compile a kernel");
   const DefaultFloatEnv float_env;
   std::string output;
   if (!randjit_llvm_compile(module.c_str(), processor_.c_str(), as_assembly, into(output))) {
-    fail(ErrorKind::device, "LLVM could not compile a kernel for {}: {}", name_, output);
+    fail_in_llvm("compile a kernel for " + name_, output);
   }
   return output;
 }
 
 LoadedCode::LoadedCode(const std::string& object, const std::string& symbol) {
-  const ForkBarrier barrier;
+  const SpareMemory spare(least_spare + (4 * object.size()), "load a kernel");
   const auto provided = imports();
   void* address = nullptr;
   std::string reason;
   code_.reset(randjit_llvm_load(object.data(), object.size(), provided.data(), provided.size(),
                                 symbol.c_str(), &address, into(reason)));
-  if (!code_) fail(ErrorKind::device, "LLVM could not load kernel {}: {}", symbol, reason);
+  if (!code_) fail_in_llvm("load kernel " + symbol, reason);
   entry_ = reinterpret_cast<CpuEntry>(address);
 }
 
 void LoadedCode::Unload::operator()(RandjitLlvmCode* code) const {
   const ForkBarrier barrier;
-  randjit_llvm_unload(code);
+  // Unloading allocates, and a few lost pages are better than an abort.
+  if (SpareMemory::exists(least_spare)) randjit_llvm_unload(code);
 }
 
 CpuTarget cpu_target(std::string_view processor) { return CpuCompiler(processor).target(); }

@@ -1,5 +1,6 @@
 #include "pool.hpp"
 
+#include <pthread.h>
 #include <pthreadpool.h>
 #include <sched.h>
 
@@ -8,9 +9,11 @@
 #include <atomic>
 #include <bit>
 #include <csignal>
+#include <memory>
+#include <mutex>
 
-#include "randjit/backends/detail/fork.hpp"
 #include "randjit/core/cube.hpp"
+#include "randjit/core/detail/fork.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -48,6 +51,33 @@ struct Job {
   }
 };
 
+/// How many of `wanted` more threads can live at once.
+u64 startable_threads(u64 wanted) {
+  const std::unique_ptr<pthread_t[]> threads(new (std::nothrow) pthread_t[wanted]);
+  std::mutex hold;
+  const auto wait = [](void* held) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(held));
+    return nullptr;
+  };
+  u64 started = 0;
+  {
+    const std::lock_guard lock(hold);
+    while (threads && started < wanted &&
+           pthread_create(&threads[started], nullptr, +wait, &hold) == 0) {
+      ++started;
+    }
+  }
+  for (u64 n = 0; n < started; ++n) pthread_join(threads[n], nullptr);
+  return started;
+}
+
+/// Null, which stands for the caller alone, if no thread can start. pthreadpool waits for ever for
+/// a thread that did not start, so it is asked for at most half of those that just did.
+pthreadpool_t create_threads(u64 workers) {
+  const u64 helpers = startable_threads(2 * (workers - 1)) / 2;
+  return helpers == 0 ? nullptr : pthreadpool_create(1 + helpers);
+}
+
 /// Threads that serve one job at a time. They last as long as the process.
 class Pool {
  public:
@@ -59,15 +89,23 @@ class Pool {
     if (built_in_ != claim) threads_ = nullptr;
     built_in_ = claim;
     if (threads_ == nullptr || affinity_ != affinity) rebuild(workers, affinity);
-    const auto work = [](void* context, std::size_t /*worker*/) {
-      while (static_cast<Job*>(context)->run_one()) continue;
-    };
-    pthreadpool_parallelize_1d(threads_, +work, &job, workers, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    // pthreadpool orders the job's start and end itself, but out of a race detector's sight. These
+    // few atomic operations state the same two edges and no others.
+    job_.store(&job, std::memory_order_release);
+    pthreadpool_parallelize_1d(threads_, work, this, workers, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    finished_.load(std::memory_order_acquire);
     claimed_.store(0, std::memory_order_release);
     return true;
   }
 
  private:
+  static void work(void* context, std::size_t /*worker*/) {
+    Pool& pool = *static_cast<Pool*>(context);
+    Job& job = *pool.job_.load(std::memory_order_acquire);
+    while (job.run_one()) continue;
+    pool.finished_.fetch_add(1, std::memory_order_release);
+  }
+
   /// New threads inherit the caller's cores, and leave signals to the host's own threads.
   void rebuild(u64 workers, const Affinity& affinity) {
     pthreadpool_destroy(threads_);
@@ -75,12 +113,14 @@ class Pool {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    threads_ = pthreadpool_create(std::min(std::bit_ceil(workers), affinity.cores()));
+    threads_ = create_threads(std::min(std::bit_ceil(workers), affinity.cores()));
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     affinity_ = affinity;
   }
 
   std::atomic<u64> claimed_ = 0;
+  std::atomic<Job*> job_ = nullptr;
+  std::atomic<u64> finished_ = 0;
   u64 built_in_ = 0;
   pthreadpool_t threads_ = nullptr;
   Affinity affinity_;

@@ -1,8 +1,8 @@
 #include <dlfcn.h>
 
 #include "randjit/backends/detail/cuda_driver.hpp"
-#include "randjit/backends/detail/fork.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/fork.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -43,9 +43,7 @@ CudaDriver::CudaDriver(cu::GetProcAddress get_proc_address)
 }
 
 const CudaDriver& CudaDriver::system() {
-  const ForkBarrier barrier;
-  // Never destroyed: memory may still be freed through it while the process exits.
-  static const CudaDriver& driver = *new CudaDriver(open_driver_library());
+  static const CudaDriver driver(open_driver_library());
   return driver;
 }
 

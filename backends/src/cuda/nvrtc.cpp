@@ -10,9 +10,9 @@
 
 #include "nvrtc_library.hpp"
 #include "randjit/backends/detail/disk_cache.hpp"
-#include "randjit/backends/detail/fork.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/fork.hpp"
 #include "randjit/core/detail/names.hpp"
 
 namespace randjit::detail {
@@ -78,8 +78,7 @@ Nvrtc::Nvrtc(void* library) : library_(library) {
 }
 
 const Nvrtc& Nvrtc::find(int most_major) {
-  // Never destroyed: other threads may still be compiling when the process exits.
-  static auto& found = *new std::map<std::pair<std::string, int>, Nvrtc>;
+  static std::map<std::pair<std::string, int>, Nvrtc> found;
   static std::mutex mutex;
   const char* setting = secure_getenv("RANDJIT_NVRTC");
   const std::pair<std::string, int> key(setting != nullptr ? setting : "", most_major);

@@ -1,7 +1,5 @@
 #include "randjit/distributions/expression.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <mutex>
 
@@ -9,6 +7,8 @@
 #include "data.hpp"
 #include "limits.hpp"
 #include "lower.hpp"
+#include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/fork.hpp"
 #include "randjit/core/detail/names.hpp"
 #include "resolver.hpp"
 
@@ -48,16 +48,13 @@ struct Caches {
 };
 
 std::mutex mutex;
-// Never destroyed: other threads may still be parsing when the process exits.
-Caches* caches = nullptr;
-
-[[maybe_unused]] const int registered =
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+constinit std::optional<Caches> caches;
 
 template <class Use>
 auto with_caches(Use use) {
+  const detail::ForkBarrier barrier;
   const std::lock_guard lock(mutex);
-  if (caches == nullptr) caches = new Caches;
+  if (!caches) caches.emplace();
   return use(*caches);
 }
 
@@ -225,6 +222,7 @@ Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
 Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params,
                                 std::span<const Definition> families) {
   using namespace expression;
+  const detail::DefaultFloatEnv float_env;
   const std::string key = text_key(spec, params, families);
   auto parsed = with_caches([&](Caches& all) { return all.by_text.find(key); }).value_or(nullptr);
   const auto is_current = [&](const auto& list) {
@@ -239,6 +237,7 @@ Distribution parse_distribution(std::string_view spec, std::span<const NamedPara
 
 Scalar parse_number(std::string_view text) {
   using namespace expression;
+  const detail::DefaultFloatEnv float_env;
   const Syntax syntax = parse({std::string(text)});
   Resolver resolver({}, {});
   const Node& node = resolver.graph()[resolver.value(syntax)];

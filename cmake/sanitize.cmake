@@ -1,0 +1,31 @@
+# The asan and tsan presets. scripts/sanitize builds and runs them.
+if(NOT RANDJIT_SANITIZE)
+  return()
+endif()
+
+set(checks -fsanitize=${RANDJIT_SANITIZE})
+if(RANDJIT_SANITIZE STREQUAL address)
+  # The check of function types reads the bytes before a kernel, which may be on no page.
+  list(APPEND checks -fsanitize=undefined -fno-sanitize=function -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+add_compile_options(${checks} -O1 -gline-tables-only -fno-omit-frame-pointer)
+
+# A shared runtime lets the libraries link with nothing undefined, and Python preload it.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib/linux OUTPUT_VARIABLE runtimes
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+add_link_options(${checks} -shared-libsan LINKER:-rpath,${runtimes})
+
+function(randjit_finish_sanitized_targets)
+  # LLVM's own code is not instrumented, and its inline functions must agree with it.
+  target_compile_options(randjit_llvm PRIVATE -fno-sanitize=all)
+
+  # Reading the standard headers is half of the build.
+  set(headers algorithm cmath functional map memory memory_resource optional span string
+              unordered_map variant vector fmt/core.h)
+  list(TRANSFORM headers REPLACE .+ <\\0>)
+  foreach(layer core codegen backends distributions)
+    target_precompile_headers(randjit_${layer} PRIVATE ${headers})
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL randjit_finish_sanitized_targets)
