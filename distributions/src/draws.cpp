@@ -132,8 +132,9 @@ Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
   }
   Draws looping = inside(loop, nullptr);
   if (scope_.attempt == nullptr && source_->defer(false, true)) {
+    const std::size_t start = detail::Builder::current().program().instructions.size();
     const Candidate first = attempt(looping);
-    source_->defer_rejected(looping.scope_, !first.accepted);
+    source_->defer_rejected(looping.scope_, !first.accepted, start);
     return first.value;
   }
   const auto attempt_number = [&](Value count) {

@@ -215,6 +215,15 @@ TEST_P(Invariance, RejectionLoopsHoweverTheyAreArranged) {
         d.seldom(d.unit(0) < 0.3, bias, [&] { return bias + coin(d, bias, 1, 99); });
     return coin(d, d.refine(d.unit(1) < 0.1, guess, [&](Draws) { return guess + 1; }, 2), 0, 99);
   });
+  // Each attempt leaves something to the next, and then to a loop whose attempts do not.
+  expect_same([&](Draws d, Value bias) {
+    Var sum(bias);
+    const Value last = d.first_accepted([&](Draws more) {
+      sum = sum + more.unit(0);
+      return Candidate{sum.get(), sum > 1};
+    });
+    return last + coin(d, sum - 0.5, 1, 99);
+  });
   // One loop is entered twice.
   expect_same([&](Draws d, Value bias) {
     Var sum(bias);

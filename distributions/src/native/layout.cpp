@@ -135,6 +135,7 @@ Value GroupSource::normal(const KeyPath& path, u64 plane, DType word) {
 void GroupSource::begin_element(Value offset) {
   offset_ = offset.as(DType::u32);
   element_depth_ = Builder::current().depth();
+  element_start_ = Builder::current().program().instructions.size();
   forget_claims();
 }
 
@@ -150,9 +151,18 @@ bool GroupSource::defer(Value condition, bool rare) {
   return true;
 }
 
-void GroupSource::defer_rejected(const DrawScope& scope, Value rejected) {
+bool GroupSource::sets_earlier_variable(std::size_t start) const {
+  const std::span traced = Builder::current().program().instructions;
+  return std::ranges::any_of(traced.subspan(start), [&](const Instruction& each) {
+    return each.op == Op::set && each.operands[0] >= element_start_ && each.operands[0] < start;
+  });
+}
+
+void GroupSource::defer_rejected(const DrawScope& scope, Value rejected, std::size_t start) {
   const LoopName loop(scope.path, scope.loop);
-  if (!main_loop_ && !Builder::current().repeats_within(element_depth_)) main_loop_ = loop;
+  if (!main_loop_ && !Builder::current().repeats_within(element_depth_) &&
+      !sets_earlier_variable(start))
+    main_loop_ = loop;
   if (loop == main_loop_ && !rejected.same_as(false)) {
     runs_ahead_ = true;
     ahead_ = ahead_ | (select(rejected, 1 << offset_, 0) & ~unfinished_.get());

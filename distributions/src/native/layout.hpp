@@ -83,23 +83,27 @@ class GroupSource final : public NativeSource {
   Value unfinished() const;
   Value ahead() const;
   bool rare() const { return rare_; }
-  /// The first loop that an element enters at most once, which a RoundSource can take over.
+  /// The first loop that an element enters at most once and whose attempts leave nothing to each
+  /// other, which a RoundSource can take over.
   const std::optional<LoopName>& main_loop() const { return main_loop_; }
 
   Value field(const KeyPath& path, u64 plane, DType type) override;
   NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override;
   Value normal(const KeyPath& path, u64 plane, DType word) override;
   bool defer(Value condition, bool rare) override;
-  void defer_rejected(const DrawScope& scope, Value rejected) override;
+  void defer_rejected(const DrawScope& scope, Value rejected, std::size_t start) override;
 
  private:
   Value position() const override { return group_.position(offset_); }
   Line compute_fields(const KeyPath& path, u64 plane, DType type) const;
   Line fields(const KeyPath& path, u64 plane, DType type);
+  /// Whether the instructions from `start` on set a variable that the sampler declared before them.
+  bool sets_earlier_variable(std::size_t start) const;
 
   Group group_;
   Value offset_;
   std::size_t element_depth_ = 0;
+  std::size_t element_start_ = 0;
   std::optional<LoopName> main_loop_;
   Var unfinished_{DType::u32, 0};
   /// Main attempts that failed with nothing in doubt before them, if any can.

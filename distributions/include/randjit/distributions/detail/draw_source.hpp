@@ -65,8 +65,9 @@ class DrawSource {
   /// elements are computed again from the start, and the caller goes on as if it never held.
   virtual bool defer(Value /*condition*/, bool /*rare*/) { return false; }
 
-  /// Like `defer`, where the first attempt of the loop at `scope` has failed.
-  virtual void defer_rejected(const DrawScope& /*scope*/, Value rejected) {
+  /// Like `defer`, where the first attempt of the loop at `scope` has failed. That attempt is the
+  /// trace's instructions from number `start` on.
+  virtual void defer_rejected(const DrawScope& /*scope*/, Value rejected, std::size_t /*start*/) {
     defer(rejected, false);
   }
 
