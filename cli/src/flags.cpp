@@ -1,10 +1,8 @@
 #include "flags.hpp"
 
-#include <cerrno>
 #include <charconv>
-#include <cstdio>
-#include <cstring>
 
+#include "input.hpp"
 #include "params.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -53,19 +51,10 @@ Dims parse_dims(std::string_view flag, std::string_view text) {
 
 std::string read_request(const std::string& path) {
   constexpr std::size_t most_bytes = 4 << 20;
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> opened(
-      path == "-" ? nullptr : std::fopen(path.c_str(), "rb"));
-  std::FILE* file = path == "-" ? stdin : opened.get();
-  const auto text = std::make_unique_for_overwrite<char[]>(most_bytes + 1);
-  const std::size_t size = file != nullptr ? std::fread(text.get(), 1, most_bytes + 1, file) : 0;
-  if (file == nullptr || std::ferror(file) != 0) {
-    const char* reason = std::strerror(errno);
-    detail::fail(ErrorKind::io, "cannot read the request {}: {}", detail::quoted(path), reason);
-  }
-  if (size > most_bytes)
-    reject("the request {} is too long; at most 4 MiB is allowed", detail::quoted(path));
-  return {text.get(), size};
+  const std::string what = "the request " + detail::quoted(path);
+  std::string text = read_file(path, what, most_bytes + 1);
+  if (text.size() > most_bytes) reject("{} is too long; at most 4 MiB is allowed", what);
+  return text;
 }
 
 }  // namespace
@@ -84,8 +73,11 @@ Request load_request(const RequestFlags& flags) {
   Request request = is_file ? Request::from_json(read_request(flags.spec)) : Request{flags.spec};
   if (flags.shape) request.shape = parse_dims("--shape", *flags.shape);
   if (flags.dtype) request.dtype = parse_dtype(*flags.dtype);
-  if (flags.seed) request.seed = parse_whole("--seed", *flags.seed);
-  if (flags.seed && request.foreign) request.foreign->seed = request.seed;
+  if (flags.seed) {
+    request.seed = parse_whole("--seed", *flags.seed);
+    request.key.reset();
+    if (request.foreign) request.foreign->seed = request.seed;
+  }
   if (flags.engine) request.engine = parse_engine(*flags.engine);
   if (flags.global_shape) request.global_shape = parse_dims("--global-shape", *flags.global_shape);
   if (flags.start) request.start = parse_dims("--start", *flags.start);

@@ -35,13 +35,16 @@ std::string_view enclosed(std::string_view value, std::string_view openers,
   return value.substr(1, end - 1);
 }
 
+std::string npy_type(DType dtype) {
+  if (dtype == DType::boolean) return "|b1";
+  if (dtype == DType::bf16) return "<V2";
+  return fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', name_of(dtype)[0], size_of(dtype));
+}
+
 DType dtype_from(std::string_view descr) {
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (code == "b1") return DType::boolean;
-  if (code == "V2") return DType::bf16;
   for (const DType type : all_dtypes) {
-    const bool numeric = type != DType::boolean && type != DType::bf16;
-    if (numeric && code == fmt::format("{}{}", name_of(type)[0], size_of(type))) return type;
+    if (code == npy_type(type).substr(1)) return type;
   }
   reject("its dtype is {}; it must be a boolean, an integer or a float", quoted(descr));
 }
@@ -86,6 +89,18 @@ Dims column_major_strides(const Dims& shape) {
 }
 
 }  // namespace
+
+std::string npy_header(DType dtype, const Dims& shape) {
+  std::string extents;
+  for (const i64 extent : shape) extents += fmt::format("{},", extent);
+  const std::string fields = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}",
+                                         npy_type(dtype), extents);
+  // After the magic string, version 1.0 and the length, padding aligns the data to 64 bytes.
+  constexpr std::size_t prefix = 10;
+  const std::size_t length = ((prefix + fields.size()) / 64 * 64) + 64 - prefix;
+  return fmt::format("\x93NUMPY\x01{}{}{}{:<{}}\n", '\0', static_cast<char>(length % 256),
+                     static_cast<char>(length / 256), fields, length - 1);
+}
 
 OwnedTensor parse_npy(std::string bytes) {
   const std::string_view header = header_of(bytes);

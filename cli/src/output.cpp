@@ -67,29 +67,11 @@ mode_t mode_for(const std::string& path) {
   return 0666 & ~mask;
 }
 
-std::string npy_type(DType dtype) {
-  if (dtype == DType::boolean) return "|b1";
-  if (dtype == DType::bf16) return "<V2";
-  return fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', name_of(dtype)[0], size_of(dtype));
-}
-
 }  // namespace
 
 void print(std::string_view text) {
   if (!write_all(STDOUT_FILENO, std::as_bytes(std::span(text))))
     fail_to_write("-", std::strerror(errno));
-}
-
-std::string npy_header(DType dtype, const Dims& shape) {
-  std::string extents;
-  for (const i64 extent : shape) extents += fmt::format("{},", extent);
-  const std::string fields = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}",
-                                         npy_type(dtype), extents);
-  // After the magic string, version 1.0 and the length, padding aligns the data to 64 bytes.
-  constexpr std::size_t prefix = 10;
-  const std::size_t length = ((prefix + fields.size()) / 64 * 64) + 64 - prefix;
-  return fmt::format("\x93NUMPY\x01{}{}{}{:<{}}\n", '\0', static_cast<char>(length % 256),
-                     static_cast<char>(length / 256), fields, length - 1);
 }
 
 bool OutputFile::is_stream(const std::string& path) {

@@ -3,15 +3,12 @@
 #include <span>
 #include <string>
 
-#include "randjit/core/dims.hpp"
+#include "randjit/core/dtype.hpp"
 
 namespace randjit::cli {
 
 /// Writes to standard output, and reports a failure to.
 void print(std::string_view text);
-
-/// The bytes that NumPy's format puts before a dense tensor.
-std::string npy_header(DType dtype, const Dims& shape);
 
 /// A file that appears whole or not at all, even if a signal ends the program. Standard output
 /// (`-`), pipes and devices are written as the bytes come. Only one may exist at a time.

@@ -1,11 +1,8 @@
 #include "params.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <filesystem>
 
+#include "input.hpp"
 #include "npy.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -15,23 +12,9 @@ namespace {
 
 using detail::reject;
 
-std::string read_file(const std::string& path) {
-  const auto cannot_read = [&](std::string_view reason) {
-    detail::fail(ErrorKind::io, "cannot read {}: {}", detail::quoted(path), reason);
-  };
-  std::error_code error;
-  const std::size_t size = std::filesystem::file_size(path, error);
-  if (error) cannot_read(error.message());
-  std::string bytes(size, '\0');
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
-  if (!file) cannot_read(std::strerror(errno));
-  bytes.resize(std::fread(bytes.data(), 1, size, file.get()));
-  return bytes;
-}
-
 RequestParam read_param(const std::string& name, const std::string& text) {
-  if (detail::lowercase(text).ends_with(".npy")) return {name, parse_npy(read_file(text))};
+  if (detail::lowercase(text).ends_with(".npy"))
+    return {name, parse_npy(read_file(text, detail::quoted(text)))};
   if (text.starts_with('[')) return RequestParam::from_json(name, text);
   try {
     return {name, parse_number(text)};

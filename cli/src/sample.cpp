@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "flags.hpp"
+#include "npy.hpp"
 #include "output.hpp"
 #include "progress.hpp"
 #include "randjit/backends/devices.hpp"

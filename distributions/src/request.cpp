@@ -50,6 +50,7 @@ StreamCall foreign_call(const Request& request, std::span<const NamedParam> name
     reject("engine is {}; only the native stream has a choice of engines", name_of(request.engine));
   }
   if (!request.families.empty()) reject("families are given; only the native stream has them");
+  if (request.key) reject("a native key is given; a foreign stream takes its own, in foreign.key");
   call.distribution = request.distribution;
   for (const auto& [name, value] : named) {
     const auto* tensor = std::get_if<TensorRef>(&value);
@@ -71,7 +72,7 @@ StreamCall with_tensors(StreamCall call,
 /// What the box at `start` of an output of `shape` reads of a tensor parameter.
 TensorRef cut_param(const Family& family, const Param& param, const TensorRef& tensor,
                     const Dims& shape, const Window& window, const Dims& start, const Dims& box) {
-  const TensorRef whole = broadcast_param(family, param, tensor, shape, &window);
+  const TensorRef whole = detail::broadcast_param(family, param, tensor, shape, &window);
   Dims first = Dims::filled(whole.rank(), 0);
   Dims part = whole.shape();
   for (std::size_t axis = 0; axis + param.rank() < whole.rank(); ++axis) {
@@ -115,7 +116,7 @@ Window window_of(const Request& request) {
 RequestedTensor::RequestedTensor(const Request& request)
     : shape_(shape_of(request)),
       window_(window_of(request)),
-      key_(Key::from_seed(request.seed)),
+      key_(request.key.value_or(Key::from_seed(request.seed))),
       engine_(request.engine) {
   const std::vector<NamedParam> named = named_params(request, arrays_);
   if (request.foreign) {

@@ -106,6 +106,19 @@ std::vector<u64> read_words(std::string_view field, const json& value) {
   return words;
 }
 
+Key read_key(const json& value) {
+  std::array<u32, 4> words{};
+  for (std::size_t n = 0; n < words.size(); ++n) {
+    const bool listed = value.is_array() && value.size() == words.size();
+    const std::optional<u64> word = listed ? as_whole(value[n]) : std::nullopt;
+    if (!word || *word > max_bits(DType::u32)) {
+      reject_value("key", value, "a key's four 32-bit words, unless a foreign stream is named");
+    }
+    words[n] = static_cast<u32>(*word);
+  }
+  return Key::from_words(words);
+}
+
 Setting read_option(const std::string& name, const json& value) {
   const std::string field = "option " + detail::quoted(name);
   if (value.is_boolean()) return {name, value.get<bool>()};
@@ -123,7 +136,7 @@ std::optional<StreamCall> take_foreign(json& object) {
   };
   const json stream = take("stream");
   if (stream.is_null() || stream == "native") {
-    for (const char* name : {"key", "state", "options"}) {
+    for (const char* name : {"state", "options"}) {
       if (!take(name).is_null()) reject("the request has {}, which needs a foreign stream", name);
     }
     return {};
@@ -206,6 +219,7 @@ void read_field(Request& request, const std::string& name, const json& value) {
   if (name == "dtype") request.dtype = parse_dtype(read_text(name, value));
   if (name == "shape") request.shape = read_dims(name, value);
   if (name == "seed") request.seed = read_whole(name, value);
+  if (name == "key") request.key = read_key(value);
   if (name == "engine") request.engine = parse_engine(read_text(name, value));
   if (name == "global_shape") request.global_shape = read_dims(name, value);
   if (name == "start") request.start = read_dims(name, value);
@@ -312,6 +326,9 @@ Request Request::from_json(std::string_view text) {
     }
     if (!field.value().is_null()) read_field(request, field.key(), field.value());
   }
+  if (request.key && !object["seed"].is_null()) {
+    reject("the request has both seed and key; give one of them");
+  }
   if (request.distribution.empty()) {
     reject(R"(the request has no distribution; give one, as in "distribution": "normal")");
   }
@@ -335,6 +352,10 @@ std::string Request::to_json() const {
     object["families"][family.name] = {{"params", family.params},
                                        {"constraints", family.constraints},
                                        {"expression", family.expression}};
+  }
+  if (key) {
+    object.erase("seed");
+    object["key"] = key->words();
   }
   if (dtype) object["dtype"] = name_of(*dtype);
   if (shape) object["shape"] = write_dims(*shape);

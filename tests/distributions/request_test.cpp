@@ -1,5 +1,6 @@
 #include "randjit/distributions/request.hpp"
 
+#include "support/sample.hpp"
 #include "support/suite.hpp"
 
 namespace randjit {
@@ -41,6 +42,12 @@ TEST(Request, NamesWhatIsWrong) {
       {R"("params": {"std": 1e999})", "overflow"},
       {R"("params": {"std": [[1, 2], [3]]})", "a list of 2"},
       {R"("params": {"std": )" + std::string(100'000, '['), "nested too deeply"},
+      {R"("key": [1, 2, 3])", "four 32-bit words"},
+      {R"("key": [1, 2, 3, 4294967296])", "four 32-bit words"},
+      {R"("key": "layer.0")", "four 32-bit words"},
+      {R"("key": [1, 2, 3, 4], "seed": 0)", "both seed and key"},
+      {R"("version": 0)", "version is 0"},
+      {R"("version": "1")", "1 in this release"},
       {R"("version": 2, "novelty": 1)", "version is 2"},
       {"\n\"seed\": 1,", "line 2"},
   };
@@ -54,6 +61,16 @@ TEST(Request, NamesWhatIsWrong) {
 
 class RequestedTensors : public test::DeviceTest {};
 RANDJIT_ON_EVERY_DEVICE(RequestedTensors);
+
+TEST_P(RequestedTensors, ADerivedKeyGivesTheValuesOfAFill) {
+  const Key key = Key::from_seed(42).fold_in("layer.0");
+  const Request request{.distribution = "normal", .shape = Dims{50}, .key = key};
+  const Handle memory = client().empty(50 * sizeof(f32));
+  RequestedTensor(Request::from_json(request.to_json()))
+      .fill(client(), TensorRef(memory, DType::f32, {50}), {0});
+  EXPECT_EQ(test::read_bits(client(), memory, DType::f32),
+            test::sample_bits(client(), key, parse_distribution("normal"), DType::f32, {50}));
+}
 
 TEST_P(RequestedTensors, ABoxTakesItsPartOfAListParameter) {
   const RequestedTensor tensor(Request::from_json(

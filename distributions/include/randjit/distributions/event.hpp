@@ -73,9 +73,13 @@ struct EventSpec {
   std::function<void(const Draws&, Event&)> sample;
 };
 
+namespace detail {
+
 /// A tensor parameter broadcast to an output of `shape`. A vector or matrix keeps its own axes,
 /// which follow those that count draws.
 TensorRef broadcast_param(const Family& family, const Param& param, const TensorRef& tensor,
                           const Dims& shape, const Window* window);
+
+}  // namespace detail
 
 }  // namespace randjit

@@ -51,6 +51,8 @@ struct Request {
   std::optional<Dims> start{};
   /// What `distribution` may call besides the built-in families.
   std::vector<Definition> families{};
+  /// A derived key of the native stream. It takes the place of `seed`.
+  std::optional<Key> key{};
 
   /// Rejects unknown and repeated fields, and values of the wrong kind.
   static Request from_json(std::string_view text);
