@@ -3,8 +3,10 @@
 import copy
 import ctypes
 import inspect
+import json
 import pickle
 import platform
+import runpy
 import subprocess
 import sys
 from collections.abc import Callable
@@ -15,7 +17,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import randjit as rj
-from helpers import assert_same, run_guide
+from helpers import ROOT, assert_same, run_guide
 
 KEY = rj.key(42)
 
@@ -37,6 +39,32 @@ class Exporter:
 class OldExporter(Exporter):
     def __dlpack__(self) -> Any:  # type: ignore[override]
         return self.array.__dlpack__()
+
+
+def test_the_monte_carlo_example() -> None:
+    runpy.run_path(str(ROOT / "examples" / "monte_carlo.py"), run_name="__main__")
+
+
+def test_a_shape_may_come_from_the_index_or_be_an_array_of_rank_0() -> None:
+    whole = rj.normal(KEY, np.array(6))
+    assert_same(rj.normal(KEY, index=[[5], [2]]), whole[[[5], [2]]])
+    assert_same(rj.normal(KEY, index=None), whole[0])
+    with pytest.raises(ValueError, match="shape is array"):
+        rj.normal(KEY, np.array(1.5))
+
+
+def test_a_seed_in_place_of_a_keys_words_is_explained() -> None:
+    with pytest.raises(ValueError, match=r"use randjit.key\(42\)"):
+        rj.Key(42)  # type: ignore[arg-type]
+
+
+def test_a_request_takes_a_derived_key() -> None:
+    key = KEY.fold_in("layer.0")
+    request = json.dumps({"distribution": "normal", "shape": [9], "key": key.words().tolist()})
+    for flags, expected in ([], key), (["--seed", "42"], KEY):
+        command = [sys.executable, "-m", "randjit", "sample", "-", "--out", "-", *flags]
+        written = subprocess.check_output(command, input=request.encode())
+        assert written == rj.normal(expected, 9).tobytes()
 
 
 def test_guide() -> None:

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import os
+import runpy
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import randjit as rj
 import randjit.torch as rjt
 import torch
 import torch.distributed as dist
-from helpers import ARRAY_CALLS, without_dtype
+from helpers import ARRAY_CALLS, ROOT, without_dtype
 from torch import nn
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.fsdp import fully_shard
@@ -111,6 +112,8 @@ def run_rank(rank: int, ranks: int, rendezvous: Path) -> None:
         check_transformer(mesh)
         if data_parallel in (2, 3):
             check_placements(mesh)
+    if ranks > 2:
+        runpy.run_path(str(ROOT / "examples" / "sharded_init.py"))["initialise_and_check"]()
     dist.barrier()
     dist.destroy_process_group()
 

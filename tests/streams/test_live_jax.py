@@ -1,7 +1,9 @@
 """The installed JAX, on seeded random keys and shapes."""
 
 import random
+import subprocess
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -105,3 +107,18 @@ def test_pallas() -> None:
     want = interpreted(lambda: jax.random.bernoulli(key, np.float32(0.3), (5, 9), mode="high"))
     fields = {"distribution": "bernoulli", "params": {"p": 0.3, "mode": "high"}}
     assert_same(request_for("pallas_philox", key, want, **fields), want)
+
+
+@needs_x86_with_fma
+def test_the_cpp_example_makes_a_models_initial_weights(tmp_path: Path) -> None:
+    init, f32 = jax.nn.initializers, np.float32
+    embed_key, blocks_key, head_key = jax.random.split(jax.random.key(42), 3)
+    weights = [init.normal(0.02)(embed_key, (100, 48), f32)]
+    for block in range(2):
+        up_key, down_key = jax.random.split(jax.random.fold_in(blocks_key, block))
+        weights.append(init.he_normal()(up_key, (48, 192), f32))
+        weights.append(init.lecun_normal()(down_key, (192, 48), f32))
+    weights.append(init.glorot_uniform()(head_key, (48, 100), f32))
+
+    subprocess.run(["jax_weights", "cpu", tmp_path / "weights"], check=True)
+    assert (tmp_path / "weights").read_bytes() == b"".join(each.tobytes() for each in weights)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
@@ -51,7 +52,10 @@ def sample(
 
     `dtype` is a name such as "bf16" or "float32", or a NumPy dtype. By default it is f32 for
     continuous distributions, i64 for discrete ones, bool for bernoulli and u32 for bits.
+    With an `index` and no shape, the array has the shape of the index.
     """
+    if "index" in arguments and isinstance(shape, tuple) and not shape:
+        shape = np.shape(arguments["index"])
     if type(key) is Key:
         return _core.sample(spec, key._words, shape, dtype_name(dtype), arguments, allocate)
     with key_for_call(key) as source:
@@ -82,6 +86,6 @@ def prepare(spec: str, shape: Shape, dtype: Any = None, **arguments: Any) -> Pla
     """Checks and compiles a fill once, for loops that repeat it with new keys.
 
     The arguments are those of `sample`. Arrays among them are not copied: each run reads their
-    current values.
+    current values. Vectors and matrices, such as categorical's weights, are read once, here.
     """
     return Plan(_core.Plan(spec, shape, dtype_name(dtype), arguments))

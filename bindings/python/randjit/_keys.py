@@ -35,6 +35,8 @@ class Key:
     __slots__ = ("_words",)
 
     def __init__(self, words: tuple[int, ...]) -> None:
+        if isinstance(words, int):
+            raise ValueError(f"Key takes four words; for a seed, use randjit.key({words})")
         self._words = words
 
     @staticmethod

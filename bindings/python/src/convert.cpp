@@ -47,7 +47,11 @@ i64 to_integer(nb::handle object, std::string_view argument) {
 }
 
 Dims to_dims(nb::handle object, std::string_view argument) {
-  if (!PySequence_Check(object.ptr())) return {to_integer(object, argument)};
+  // An array of rank 0 passes for a sequence, but has no length.
+  if (!PySequence_Check(object.ptr()) || PySequence_Size(object.ptr()) < 0) {
+    PyErr_Clear();
+    return {to_integer(object, argument)};
+  }
   Dims dims;
   for (const nb::handle item : object) {
     i64 value = 0;

@@ -122,6 +122,13 @@ std::vector<JaxKey> jax_split(const JaxKey& key, u32 count, bool partitionable) 
   return keys;
 }
 
+StreamCall jax_call(const JaxKey& key, std::string distribution, std::vector<Setting> params) {
+  return {.stream = "jax_threefry",
+          .key = {key[0], key[1]},
+          .distribution = std::move(distribution),
+          .params = std::move(params)};
+}
+
 void threefry2x32(const Client& client, const TensorRef& k0, const TensorRef& k1,
                   const TensorRef& x0, const TensorRef& x1, const TensorRef& y0,
                   const TensorRef& y1) {

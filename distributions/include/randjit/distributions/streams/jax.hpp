@@ -1,6 +1,6 @@
 #pragma once
 
-#include "randjit/core/client.hpp"
+#include "randjit/distributions/streams/stream.hpp"
 
 // JAX's key operations on the host, and its Threefry primitive. `fill` draws the tensors.
 
@@ -18,6 +18,9 @@ JaxKey jax_fold_in(const JaxKey& key, u32 data);
 
 /// `jax.random.split(key, count)`.
 std::vector<JaxKey> jax_split(const JaxKey& key, u32 count = 2, bool partitionable = true);
+
+/// The call `jax.random.<distribution>(key, ...)`, for `fill`.
+StreamCall jax_call(const JaxKey& key, std::string distribution, std::vector<Setting> params = {});
 
 /// Queues Threefry2x32-20 of each element. All tensors hold u32. The inputs broadcast to the shape
 /// of the outputs, which must share no memory with them or with each other.
