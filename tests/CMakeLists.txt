@@ -91,7 +91,11 @@ randjit_test(c randjit::c)
 add_test(NAME c.exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:randjit_c>
                  -DHEADER=${PROJECT_SOURCE_DIR}/bindings/c/include/randjit/c/randjit.h
+                 -DRECORD=${CMAKE_CURRENT_SOURCE_DIR}/c/abi_1.c
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.cmake)
+add_test(NAME c.abi
+         COMMAND ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only -Werror -idirafter ${DLPACK_INCLUDE_DIR}
+                 -I${PROJECT_SOURCE_DIR}/bindings/c/include ${CMAKE_CURRENT_SOURCE_DIR}/c/abi_1.c)
 
 if(RANDJIT_BUILD_PYTHON)
   add_subdirectory(python)

@@ -1,10 +1,13 @@
 """What the Python tests share."""
 
+import inspect
 import re
 import runpy
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -49,6 +52,43 @@ def run_python(code: str) -> str:
 def run_gpu_check_on_the_cpu(framework: str) -> None:
     script = runpy.run_path(str(ROOT / "bench" / "cuda" / "frameworks.py"))
     assert script[f"check_{framework}"](on_gpu=False)
+
+
+def _parameters(function: Any) -> str:
+    signature = inspect.signature(function)
+    bare = []
+    for each in signature.parameters.values():
+        # A function's repr holds its address.
+        default = each.default.__name__ if inspect.isfunction(each.default) else each.default
+        if each.name != "self":
+            bare.append(each.replace(annotation=each.empty, default=default))
+    return str(signature.replace(parameters=bare, return_annotation=signature.empty))
+
+
+def _members(path: str, kind: type) -> Iterator[str]:
+    for name, member in inspect.getmembers(kind):
+        if not name.startswith("_") and not hasattr(tuple, name):
+            yield f"{path}.{name}{_parameters(member) if callable(member) else ''}"
+
+
+def public_names(module: ModuleType, **results: type) -> set[str]:
+    """A line for each name and member. `results` are the types that the functions so named give."""
+    lines: set[str] = set()
+    for name in module.__all__:
+        path, value = f"{module.__name__}.{name}", getattr(module, name)
+        lines.add(path + (_parameters(value) if callable(value) else ""))
+        if isinstance(value, type):
+            lines.update(_members(path, value))
+        if name in results:
+            lines.update(_members(f"{path}()", results[name]))
+    return lines
+
+
+def assert_names_are_as_recorded(module: ModuleType, **results: type) -> None:
+    record = ROOT / "tests" / "vectors" / "python_names" / f"{module.__name__}.txt"
+    recorded, current = set(record.read_text().splitlines()), public_names(module, **results)
+    assert not recorded - current, "released names or parameters have gone or changed"
+    assert not current - recorded, f"add to {record}:\n" + "\n".join(sorted(current - recorded))
 
 
 def run_guide(page: str) -> None:

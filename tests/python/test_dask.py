@@ -12,9 +12,13 @@ import pytest
 import randjit as rj
 import randjit.dask as rjd
 from distributed import Client, LocalCluster, get_worker
-from helpers import ARRAY_CALLS, assert_same, run_guide
+from helpers import ARRAY_CALLS, assert_names_are_as_recorded, assert_same, run_guide
 
 KEY = rj.key(42)
+
+
+def test_public_names() -> None:
+    assert_names_are_as_recorded(rjd)
 
 
 def test_guide() -> None:

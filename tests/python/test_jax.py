@@ -10,7 +10,13 @@ import numpy as np
 import pytest
 import randjit as rj
 import randjit.jax as rjx
-from helpers import ARRAY_CALLS, assert_same, run_gpu_check_on_the_cpu, run_guide
+from helpers import (
+    ARRAY_CALLS,
+    assert_names_are_as_recorded,
+    assert_same,
+    run_gpu_check_on_the_cpu,
+    run_guide,
+)
 from jax import NamedSharding, P
 from jax.extend.random import threefry2x32_p
 from jax.sharding import AxisType
@@ -35,6 +41,10 @@ def run_without_collectives(function: Any, *arguments: Any) -> tuple[Any, set[st
     assert not re.search("all-gather|all-reduce|all-to-all|collective-|reduce-scatter", text)
     shapes = re.findall(r'= \(?\w+\[([\d,]*)\].*custom_call_target="randjit_', text)
     return compiled(*arguments), set(shapes)
+
+
+def test_public_names() -> None:
+    assert_names_are_as_recorded(rjx)
 
 
 def test_guide() -> None:

@@ -7,11 +7,22 @@ import pytest
 import randjit as rj
 import randjit.torch as rjt
 import torch
-from helpers import ARRAY_CALLS, assert_same, run_gpu_check_on_the_cpu, run_guide, without_dtype
+from helpers import (
+    ARRAY_CALLS,
+    assert_names_are_as_recorded,
+    assert_same,
+    run_gpu_check_on_the_cpu,
+    run_guide,
+    without_dtype,
+)
 from torch import nn
 
 KEY = rj.key(2**64 - 1).fold_in(1)
 WORDS = KEY.words().tolist()
+
+
+def test_public_names() -> None:
+    assert_names_are_as_recorded(rjt)
 
 
 def test_guide() -> None:
