@@ -23,8 +23,8 @@ bool Scalar::fits(DType type) const {
   if (type_ == DType::f64) {
     const detail::DefaultFloatEnv float_env;
     const f64 number = real();
-    const f64 beyond = 2 * static_cast<f64>((largest >> 1) + 1);
-    return number == std::floor(number) && number >= static_cast<f64>(smallest) && number < beyond;
+    return number == std::floor(number) && number >= static_cast<f64>(smallest) &&
+           number < detail::first_beyond(type);
   }
   const bool negative = type_ == DType::i64 && static_cast<i64>(bits_) < 0;
   return negative ? static_cast<i64>(bits_) >= smallest : bits_ <= largest;

@@ -32,7 +32,7 @@ Reg mul_hi(Writer& w, DType type, const Reg& a, const Reg& b) {
 
 /// LLVM's saturating conversions are scalarised on x86.
 Reg float_to_integer(Writer& w, DType to, DType from, const Reg& a) {
-  const f64 beyond = 2 * static_cast<f64>((max_bits(to) >> 1) + 1);
+  const f64 beyond = first_beyond(to);
   const Reg lowest = like(a, Scalar(is_signed(to) ? -beyond : 0).bits_as(from));
   const Reg too_high = w.compare("fcmp oge", a, like(a, Scalar(beyond).bits_as(from)));
   const Reg raised = w.select(w.compare("fcmp olt", a, lowest), lowest, a);

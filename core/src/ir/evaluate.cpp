@@ -53,7 +53,7 @@ u64 narrow_to_half(DType type, f32 value) {
 
 u64 saturate(DType to, f64 value) {
   if (std::isnan(value)) return 0;
-  const f64 beyond = 2 * static_cast<f64>((max_bits(to) >> 1) + 1);
+  const f64 beyond = first_beyond(to);
   if (value >= beyond) return max_bits(to);
   if (value <= (is_signed(to) ? -beyond : 0)) return min_bits(to);
   return value < 0 ? truncate_to(to, static_cast<u64>(static_cast<i64>(value)))

@@ -22,6 +22,12 @@ constexpr u64 canonical_nan(DType type) {
   }
 }
 
+/// The least whole number above a boolean's or an integer type's range. It is a power of two, so
+/// every float type that reaches it holds it exactly, unlike the type's maximum.
+constexpr f64 first_beyond(DType type) {
+  return type == DType::boolean ? 2 : 2 * static_cast<f64>((max_bits(type) >> 1) + 1);
+}
+
 constexpr u64 truncate_to(DType type, u64 bits) {
   return type == DType::boolean ? bits & 1 : bits & max_bits(unsigned_of(type));
 }
