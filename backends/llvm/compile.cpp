@@ -32,13 +32,14 @@ void register_code_generator(const llvm::Triple& triple) {
   }
 }
 
-/// The emitter interleaves its chains on purpose, and LLVM's schedulers would pull them apart
-/// again. These options belong to this private copy of LLVM alone.
+/// The emitter interleaves its chains on purpose, and LLVM's schedulers and sinking would pull them
+/// apart again. These options belong to this private copy of LLVM alone.
 void keep_emitted_order() {
   static std::once_flag once;
   std::call_once(once, [] {
-    constexpr std::array arguments{"randjit", "-enable-misched=false", "-disable-post-ra",
-                                   "-disable-lsr", "-disable-constant-hoisting"};
+    constexpr std::array arguments{"randjit",          "-enable-misched=false",
+                                   "-disable-post-ra", "-disable-machine-sink",
+                                   "-disable-lsr",     "-disable-constant-hoisting"};
     llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data());
   });
 }

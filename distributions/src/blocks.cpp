@@ -18,10 +18,9 @@ bool is_wide(const Value& word) {
   return word.type() == DType::u64;
 }
 
-/// The f64 with this exponent field and these 52 bits of fraction. AVX2 has no conversion
-/// from 64-bit integers.
-Value with_exponent(u64 exponent_field, Value fraction) {
-  return assume_number(bitcast<f64>(fraction | (exponent_field << 52)));
+/// 2^exponent plus `word` units of its last place. AVX2 has no conversion from unsigned integers.
+Value in_last_places(int exponent, Value word) {
+  return assume_number(bitcast<f64>(join(word, (1023 + exponent) << 20)));
 }
 
 }  // namespace
@@ -94,12 +93,13 @@ std::array<Value, 4> taus_lcg_step(const std::array<Value, 4>& state) {
 Value to_unit(Value word) {
   if (!is_wide(word)) return assume_number(cast<f32>(cast<i32>(word >> 8)) * 0x1p-24);
   // Both steps are exact: the top 32 bits less the offsets, plus the next 21.
-  const Value high = with_exponent(1023 + 20, word >> 32) - (0x1p20 + 0x1p-1);
-  return assume_number(high + with_exponent(1023 - 1, (word >> 11) & 0x1FFFFF));
+  const Value high = in_last_places(20, high_half(word)) - (0x1p20 + 0x1p-1);
+  return assume_number(high + in_last_places(-1, low_half(word) >> 11));
 }
 
 Value to_open_unit(Value word) {
-  if (is_wide(word)) return assume_number(with_exponent(1023, word >> 12) - (1 - 0x1p-53));
+  if (is_wide(word))
+    return assume_number(bitcast<f64>((word >> 12) | (u64{1023} << 52)) - (1 - 0x1p-53));
   return assume_number(bitcast<f32>((word >> 9) | 0x3F800000) - (1 - 0x1p-24));
 }
 

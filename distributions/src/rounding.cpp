@@ -30,7 +30,9 @@ Value to_stored(Value result, DType dtype) {
   }
   const Value stored =
       is_integer(from) && is_integer(dtype) ? saturate(result, dtype) : cast(dtype, result);
-  if (is_unsigned(from)) return stored;
+  // Saturating takes one signed type's minimum to another's, unless that is wider.
+  if (is_unsigned(from) || (is_signed(from) && is_signed(dtype) && size_of(dtype) <= size_of(from)))
+    return stored;
   return select(is_float(from) ? is_nan(result) : result == invalid_value(from),
                 invalid_value(dtype), stored);
 }

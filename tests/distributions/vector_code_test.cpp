@@ -43,6 +43,31 @@ TEST_P(VectorCode, EachInstructionSetGetsItsFullWidth) {
   }
 }
 
+TEST_P(VectorCode, OnlyKernelsThatOutrunMemoryBypassTheCaches) {
+  const auto streams = [&](const char* name, Engine engine) {
+    return has(cpu_assembly(dense(name, DType::f32, engine), "znver3"), "vmovnt");
+  };
+  EXPECT_TRUE(streams("uniform", Engine::ars4x32_7));
+  EXPECT_FALSE(streams("normal", Engine::philox4x32_10));
+}
+
+TEST_P(VectorCode, AFillThatBypassesTheCachesMatchesItsWindows) {
+  constexpr i64 count = (i64{9} << 20) + 77;
+  const FillOptions whole{.engine = Engine::ars4x32_7};
+  std::vector<u32> memory(count + 1);
+  // Only one of the two outputs is aligned enough for such stores.
+  for (u32* const first : {memory.data(), memory.data() + 1}) {
+    const std::span<u32> words(first, count);
+    fill(client(), Key{1, 2}, family("bits")(), TensorRef::of(words), whole);
+    std::vector<u32> part(count / 2);
+    for (const i64 start : {i64{0}, count / 4, count - (count / 2)}) {
+      fill(client(), Key{1, 2}, family("bits")(), TensorRef::of(part),
+           {.engine = whole.engine, .window = Window{{count}, {start}}});
+      EXPECT_TRUE(std::ranges::equal(part, words.subspan(start, part.size()))) << start;
+    }
+  }
+}
+
 TEST_P(VectorCode, EachProcessorGetsItsWidestAesInstruction) {
   const detail::Program bits = dense("bits", DType::u32, Engine::ars4x32_7);
   for (const auto& [processor, round] : {std::pair{"x86-64-v3", "mix_blocks"},

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "../backends.hpp"
 #include "../host_device.hpp"
@@ -14,27 +15,10 @@
 namespace randjit::detail {
 namespace {
 
-/// A guess at the operations that one unit runs.
-double operations_in(const Program& program, const Region& region) {
-  constexpr double trips_per_loop = 8;
-  double total = 0;
-  for (const Id id : region) {
-    const Instruction& instruction = program[id];
-    if (instruction.invariant) continue;
-    total += instruction.width;
-    for (std::size_t n = instruction.rare ? 1 : 0; n < instruction.regions.size(); ++n) {
-      total += operations_in(program, instruction.regions[n]) *
-               (instruction.op == Op::loop ? trips_per_loop : 1);
-    }
-  }
-  return total;
-}
-
 /// How many blocks of `max_cpu_lanes` units repay the waking of a thread.
-u64 blocks_per_thread(const Program& program, const CpuTarget& target) {
+u64 blocks_per_thread(const UnitCost& cost, const CpuTarget& target) {
   constexpr double vector_operations = 400'000;  // About 50 microseconds.
-  const double per_block =
-      (operations_in(program, program.body) + 1) * max_cpu_lanes / target.lanes;
+  const double per_block = (cost.operations + 1) * max_cpu_lanes / target.lanes;
   return static_cast<u64>(vector_operations / per_block) + 1;
 }
 
@@ -43,7 +27,8 @@ class CpuKernel final : public Executable {
   CpuKernel(const Program& program, const CpuTarget& target, const std::string& object)
       : code_(object, program.name),
         dim_(program.cube_dim),
-        grain_(blocks_per_thread(program, target)) {}
+        cost_(estimate_unit_cost(program)),
+        grain_(blocks_per_thread(cost_, target)) {}
 
   void launch(const Launch& launch) const override {
     const Grid grid{launch.count.x * dim_.x, launch.count.y * dim_.y, launch.count.z * dim_.z};
@@ -67,7 +52,7 @@ class CpuKernel final : public Executable {
   };
 
   static CpuCall first_row(const Launch& launch, const Grid& grid) {
-    return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}};
+    return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}, 0};
   }
 
   /// Divides nothing, since small fills come this way.
@@ -84,6 +69,7 @@ class CpuKernel final : public Executable {
     const DefaultFloatEnv float_env;
     const u64 per_row = grid.blocks_per_row();
     CpuCall call = first_row(launch, grid);
+    call.streams = outgrows_caches(grid) ? 1 : 0;
     for (u64 row = begin / per_row; begin < end; ++row, begin = row * per_row) {
       const u64 row_start = row * per_row;
       call.x_begin = (begin - row_start) * max_cpu_lanes;
@@ -92,10 +78,20 @@ class CpuKernel final : public Executable {
       call.z = row / grid.y;
       code_.entry()(launch.arguments.data(), &call);
     }
+    if (call.streams != 0) std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+
+  /// Short rows are left out, since they would stream many parts of cache lines.
+  bool outgrows_caches(const Grid& grid) const {
+    constexpr u64 cache_bytes = u64{32} << 20;
+    constexpr u64 shortest_row_bytes = 4096;
+    const u64 row_bytes = grid.x * cost_.bytes_stored;
+    return row_bytes >= shortest_row_bytes && row_bytes * grid.y * grid.z >= cache_bytes;
   }
 
   LoadedCode code_;
   CubeDim dim_;
+  UnitCost cost_;
   u64 grain_;
 };
 

@@ -77,22 +77,23 @@ std::vector<Reg> Pass::aes_scalars(const Instruction& round) {
 
 /// An absent word is zero.
 Lines Pass::affine_blocks(const std::array<std::optional<Id>, 4>& words, bool whole) {
-  std::vector<Reg> firsts;
+  std::vector<Reg> fixed(4, constant(Type::integer(32), 0));
   std::array<u64, 4> steps{};
+  const auto is_hoisted = [&](std::size_t n) { return function_.module.hoisted[*words[n]]; };
   for (std::size_t n = 0; n < 4; ++n) {
-    const std::optional<Id> id = words[n];
-    firsts.push_back(id ? scalar(*id) : constant(Type::integer(32), 0));
-    steps[n] = id ? spreads_[*id].step : 0;
+    if (words[n] && is_hoisted(n)) fixed[n] = scalar(*words[n]);
   }
   Reg first;
-  const auto repeat_first = [&] {
-    const Reg block = block_of(w, firsts);
+  w.in_entry([&] {
+    const Reg block = block_of(w, fixed);
     first = w.shuffle(block, block, width_, [](int n) { return n % 4; });
-  };
-  const auto is_hoisted = [&](std::optional<Id> id) {
-    return !id || function_.module.hoisted[*id];
-  };
-  std::ranges::all_of(words, is_hoisted) ? w.in_entry(repeat_first) : repeat_first();
+  });
+  for (int word = 0; word < 4; ++word) {
+    if (!words[word] || is_hoisted(word)) continue;
+    steps[word] = spreads_[*words[word]].step;
+    first = w.shuffle(first, w.splat(scalar(*words[word]), width_), width_,
+                      [&](int n) { return n % 4 == word ? n + width_ : n; });
+  }
 
   Lines blocks(4, Vectors(chains_, first));
   if (steps == std::array<u64, 4>{}) return blocks;

@@ -72,15 +72,9 @@ Reg cast(Writer& w, DType to, const Instruction& source, const Reg& a) {
   return w.resize(a, bits_of(to), is_signed(from));
 }
 
+/// For scalars; `WideOrder` joins vectors.
 Reg join(Writer& w, const Reg& low, const Reg& high) {
-  const int lanes = low.type.lanes;
-  if (lanes == 0) {
-    const Reg upper = w.binary("shl", w.resize(high, 64), word(32));
-    return w.binary("or", w.resize(low, 64), upper);
-  }
-  const Reg pairs =
-      w.shuffle(low, high, 2 * lanes, [&](int n) { return (n / 2) + (n % 2 * lanes); });
-  return w.convert("bitcast", pairs, Type::integer(64, lanes));
+  return w.binary("or", w.resize(low, 64), w.binary("shl", w.resize(high, 64), word(32)));
 }
 
 /// Code generation alone does not see an integer minimum or maximum through a widened condition.
@@ -106,18 +100,20 @@ Reg from_condition(Writer& w, const Reg& condition) {
   return condition.type.lanes == 0 ? condition : w.resize(condition, 32, true);
 }
 
+Reg emit_comparison(Writer& w, Op op, DType type, const Reg& a, const Reg& b) {
+  const std::string_view name = info(op).name;
+  if (is_float(type))
+    return w.compare(fmt::format("fcmp {}{}", op == Op::ne ? 'u' : 'o', name), a, b);
+  if (op == Op::eq || op == Op::ne) return w.compare(fmt::format("icmp {}", name), a, b);
+  return w.compare(fmt::format("icmp {}{}", is_signed(type) ? 's' : 'u', name), a, b);
+}
+
 Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instruction,
                     std::span<const Reg> operands) {
   const Instruction& source = program[instruction.operands[0]];
   const DType type = source.type;
   const Reg& a = operands[0];
   const Reg& b = operands[operands.size() > 1 ? 1 : 0];
-  const auto by_type = [&](std::string_view real, std::string_view with_sign,
-                           std::string_view without) {
-    if (is_float(type)) return real;
-    return is_signed(type) ? with_sign : without;
-  };
-  const auto compare = [&](std::string_view op) { return from_condition(w, w.compare(op, a, b)); };
   const auto shift = [&](std::string_view op) {
     return w.binary(op, a, w.binary("and", b, like(b, b.type.bits - 1)));
   };
@@ -143,10 +139,10 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
     case Op::round_even: return w.intrinsic("nearbyint", {a});
     case Op::fma: return w.intrinsic("fma", {a, b, operands[2]});
     case Op::assume_number: return a;
-    case Op::eq: return compare(is_float(type) ? "fcmp oeq" : "icmp eq");
-    case Op::ne: return compare(is_float(type) ? "fcmp une" : "icmp ne");
-    case Op::lt: return compare(by_type("fcmp olt", "icmp slt", "icmp ult"));
-    case Op::le: return compare(by_type("fcmp ole", "icmp sle", "icmp ule"));
+    case Op::eq:
+    case Op::ne:
+    case Op::lt:
+    case Op::le: return from_condition(w, emit_comparison(w, instruction.op, type, a, b));
     case Op::select: return select(w, program, instruction, operands);
     case Op::cast: return cast(w, instruction.type, source, a);
     case Op::bitcast: return w.convert("bitcast", a, Type::of(instruction.type, a.type.lanes));

@@ -12,4 +12,7 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
 Reg to_condition(Writer& w, const Reg& boolean);
 Reg from_condition(Writer& w, const Reg& condition);
 
+/// The result is i1, or a vector of them.
+Reg emit_comparison(Writer& w, Op op, DType type, const Reg& a, const Reg& b);
+
 }  // namespace randjit::detail::llvm

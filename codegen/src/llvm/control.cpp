@@ -29,9 +29,8 @@ void Pass::emit_variable(Id id) {
   for (std::size_t n = 0; n < slots.size(); ++n) {
     Reg next = value[n];
     if (masked) {
-      const Reg active =
-          to_condition(w, swizzled ? swizzle(w, mask_.vectors[n]) : mask_.vectors[n]);
-      next = w.select(active, next, w.load(type, slots[n]));
+      const Reg active = swizzled ? swizzle(w, mask_.vectors[n]) : mask_.vectors[n];
+      next = blend(active, next, w.load(type, slots[n]));
     }
     w.store(next, slots[n]);
   }
@@ -69,7 +68,7 @@ Reg Pass::all_active() {
 }
 
 std::optional<Reg> Pass::holds_for_all(Id condition) {
-  if (!is_bound_check(condition) || !mask_.all) return {};
+  if (!spreads_.is_bound_check(condition) || !mask_.all) return {};
   const Id position = program_[condition].operands[0];
   const Reg first = scalar(position);
   const Reg limit = scalar(program_[condition].operands[1]);
@@ -122,15 +121,9 @@ void Pass::emit_branch(const Instruction& branch) {
   const Region& then = branch.regions[0];
   const Region& otherwise = branch.regions[1];
   if (!spreads_[condition].varying) {
-    const std::array sides{w.new_label(), w.new_label()};
-    const Writer::Label after = w.new_label();
-    w.branch(scalar(condition), sides[0], sides[1], branch.rare ? Odds::unlikely : Odds::even);
-    for (const std::size_t side : {0, 1}) {
-      w.begin(sides[side]);
-      emit(branch.regions[side]);
-      w.jump(after);
-    }
-    w.begin(after);
+    w.either(
+        scalar(condition), branch.rare ? Odds::unlikely : Odds::even, [&] { emit(then); },
+        [&] { emit(otherwise); });
     return;
   }
   if (!then.empty()) {

@@ -26,6 +26,23 @@ LaneAnalysis::LaneAnalysis(const Program& program)
     changed_ = false;
     visit(program.body);
   } while (changed_);
+  program.walk(program.body, [&](Id id) {
+    const Instruction& instruction = program[id];
+    if (spreads_[id].varying || !is_arithmetic(instruction.op)) return;
+    const Id source = instruction.operands[0];
+    const bool widens =
+        instruction.op == Op::cast && size_of(instruction.type) > size_of(program[source].type);
+    const bool cuts = instruction.op == Op::shr || instruction.op == Op::bit_and;
+    relies_on_blocks_ = relies_on_blocks_ || (spreads_[source].in_block && (widens || cuts));
+  });
+}
+
+bool LaneAnalysis::is_bound_check(Id id) const {
+  const Instruction& instruction = program_[id];
+  if (instruction.op != Op::lt) return false;
+  const Spread& position = spreads_[instruction.operands[0]];
+  return !position.varying && position.step > 0 && position.step < (1 << 20) &&
+         spreads_[instruction.operands[1]].uniform();
 }
 
 bool LaneAnalysis::is_run_of_lines(const Instruction& access) const {

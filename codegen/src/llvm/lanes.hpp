@@ -24,6 +24,10 @@ class LaneAnalysis {
   const Spread& operator[](Id id) const { return spreads_[id]; }
   /// Whether a `set` must leave the inactive lanes as they are.
   bool needs_mask(Id set) const { return needs_mask_[set]; }
+  /// Whether some value is uniform or affine only because a pass stays within an aligned block.
+  bool relies_on_blocks() const { return relies_on_blocks_; }
+  /// `position < limit`, which a branch can nearly always settle on scalars.
+  bool is_bound_check(Id id) const;
   /// Whether the lanes' lines of a load or store follow each other.
   bool is_run_of_lines(const Instruction& access) const;
 
@@ -43,6 +47,7 @@ class LaneAnalysis {
   std::vector<Id> around_;
   std::vector<std::size_t> declared_at_;
   bool changed_ = false;
+  bool relies_on_blocks_ = false;
 };
 
 }  // namespace randjit::detail::llvm

@@ -52,23 +52,26 @@ std::vector<Reg> transpose(Writer& w, std::span<const Reg> rows) {
   return columns;
 }
 
-std::vector<Piece> one_after_another(std::span<const Reg> vectors) {
+std::vector<Piece> one_after_another(Writer& w, std::span<const Reg> vectors,
+                                     const WideOrder& order) {
   std::vector<Piece> pieces;
   for (const Reg& vector : vectors) {
-    pieces.push_back({static_cast<int>(pieces.size()) * vector.type.bytes(), vector});
+    pieces.push_back(
+        {static_cast<int>(pieces.size()) * vector.type.bytes(), order.flip_wide(w, vector)});
   }
   return pieces;
 }
 
-std::vector<Piece> interleave(Writer& w, std::vector<Reg> line) {
+std::vector<Piece> interleave(Writer& w, std::vector<Reg> line, const WideOrder& order) {
   if (packs_into_words(line[0].type, std::ssize(line))) line = pack_words(w, line);
   const Type type = line[0].type;
   const int width = std::ssize(line);
-  if (width == 1) return {{0, line[0]}};
+  if (width == 1) return {{0, order.flip_wide(w, line[0])}};
   if (!fills_chunks(type, width)) {
     const Reg all = w.concatenate(line);
-    return {{0, w.shuffle(all, all, all.type.lanes,
-                          [&](int n) { return (n % width * type.lanes) + (n / width); })}};
+    return {{0, w.shuffle(all, all, all.type.lanes, [&](int n) {
+               return (n % width * type.lanes) + order.lane_at(type, n / width);
+             })}};
   }
   const int side = 8 * chunk_bytes / type.bits;
   std::vector<Piece> pieces;
@@ -77,7 +80,7 @@ std::vector<Piece> interleave(Writer& w, std::vector<Reg> line) {
     for (int lane = 0; lane < type.lanes; ++lane) {
       const Reg& column = columns[lane % side];
       pieces.push_back(
-          {((lane * width) + first) * type.bits / 8,
+          {((order.lane_at(type, lane) * width) + first) * type.bits / 8,
            w.shuffle(column, column, side, [&](int n) { return lane - (lane % side) + n; })});
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "writer.hpp"
+#include "wide.hpp"
 
 // In registers a line is one vector per element, across lanes. In memory each lane's elements are
 // adjacent. These turn one into the other.
@@ -13,10 +13,11 @@ struct Piece {
 };
 
 /// What to store, for a line of integer vectors.
-std::vector<Piece> interleave(Writer& w, std::vector<Reg> line);
+std::vector<Piece> interleave(Writer& w, std::vector<Reg> line, const WideOrder& order);
 
 /// Likewise for vectors that are in the order of memory already.
-std::vector<Piece> one_after_another(std::span<const Reg> vectors);
+std::vector<Piece> one_after_another(Writer& w, std::span<const Reg> vectors,
+                                     const WideOrder& order);
 
 /// Transposes each 128-bit square of four 32-bit or two 64-bit vectors.
 std::vector<Reg> transpose(Writer& w, std::span<const Reg> rows);

@@ -41,6 +41,14 @@ void prefetch_ahead(Writer& w, const Reg& pointer, int bytes) {
   }
 }
 
+/// Allocators align to this much, and not always to a whole vector.
+constexpr u64 streamed_bytes = 16;
+
+void stream(Writer& w, const Reg& value, const Reg& pointer) {
+  w.line(fmt::format("store {}, {}, align {}, !nontemporal !2", value.typed(), pointer.typed(),
+                     streamed_bytes));
+}
+
 }  // namespace
 
 Reg Pass::address(const Instruction& access, const Reg& origin, const Reg& stride,
@@ -103,13 +111,20 @@ void Pass::move_lines(const Instruction& access, const Reg& lines) {
   w.call(Type::integer(0), std::string(move_lines_symbol), {move});
 }
 
+Vectors Pass::in_plain_order(Id id) {
+  const Vectors held = vectors(id);
+  return spreads_[id].uniform()
+             ? held
+             : per_chain([&](int chain) { return wide_.flip_wide(w, held[chain]); });
+}
+
 /// Lanes that are inactive or out of bounds point at `elsewhere`, which needs no branch per lane.
 Vectors Pass::addresses(const Instruction& access, int element, const Reg& elsewhere) {
   const Access at(access);
-  const Vectors origin = vectors(at.origin);
-  const Vectors stride = vectors(at.stride);
-  const Vectors first = vectors(at.index);
-  const Vectors length = vectors(at.length);
+  const Vectors origin = in_plain_order(at.origin);
+  const Vectors stride = in_plain_order(at.stride);
+  const Vectors first = in_plain_order(at.index);
+  const Vectors length = in_plain_order(at.length);
   const Reg others = w.splat(elsewhere, width_);
   return per_chain([&](int chain) {
     const Reg index = w.binary("add", first[chain], constant(first[chain].type, element));
@@ -127,19 +142,24 @@ void Pass::emit_load(Id id) {
   Lines line(load.width);
   if (spreads_.is_run_of_lines(load)) {
     const int chain_bytes = type.bytes() * load.width;
-    const Reg contiguous = is_contiguous(load);
-    const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
-    w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely, [&] {
-      w.call(Type::integer(0), "llvm.memset.p0.i64",
-             {stack, constant(Type::integer(8), 0), word(u64{1} * chain_bytes * chains_),
-              flag(false)});
-      move_lines(load, stack);
-    });
-    const Reg source = w.select(contiguous, first_address(load), stack);
+    Reg source = first_address(load);
+    if (!assumed_.contains(id)) {
+      const Reg contiguous = is_contiguous(load);
+      const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
+      w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely, [&] {
+        w.call(Type::integer(0), "llvm.memset.p0.i64",
+               {stack, constant(Type::integer(8), 0), word(u64{1} * chain_bytes * chains_),
+                flag(false)});
+        move_lines(load, stack);
+      });
+      source = w.select(contiguous, source, stack);
+    }
     for (int chain = 0; chain < chains_; ++chain) {
       const auto loaded =
           deinterleave(w, type, load.width, w.offset(source, word(chain * chain_bytes)));
-      for (int n = 0; n < load.width; ++n) line[n].push_back(from_memory(w, load.type, loaded[n]));
+      for (int n = 0; n < load.width; ++n) {
+        line[n].push_back(from_memory(w, load.type, wide_.flip_wide(w, loaded[n])));
+      }
     }
   } else {
     const std::string gather = fmt::format("llvm.masked.gather.{}.v{}p0", type.suffix(), width_);
@@ -149,7 +169,7 @@ void Pass::emit_load(Id id) {
         const Reg bits = w.call(type, gather,
                                 {pointers, constant(Type::integer(32), 1),
                                  constant(Type::integer(1, width_), 1), constant(type, 0)});
-        line[n].push_back(from_memory(w, load.type, bits));
+        line[n].push_back(from_memory(w, load.type, wide_.flip_wide(w, bits)));
       }
     }
   }
@@ -164,7 +184,7 @@ void Pass::emit_store(Id id) {
     line.push_back(per_chain([&](int chain) { return to_memory(w, store.type, held[chain]); }));
   }
   if (spreads_.is_run_of_lines(store)) {
-    store_lines(store, line, function_.module.blocks.whole[id]);
+    store_lines(id, line);
     return;
   }
   const std::string scatter =
@@ -174,29 +194,52 @@ void Pass::emit_store(Id id) {
     const Vectors pointers = addresses(store, n, sink);
     for (int chain = 0; chain < chains_; ++chain) {
       w.call(Type::integer(0), scatter,
-             {line[n][chain], pointers[chain], constant(Type::integer(32), 1),
+             {wide_.flip_wide(w, line[n][chain]), pointers[chain], constant(Type::integer(32), 1),
               constant(Type::integer(1, width_), 1)});
     }
   }
 }
 
-void Pass::store_lines(const Instruction& store, const Lines& line, bool whole_blocks) {
+void Pass::store_lines(Id id, const Lines& line) {
+  const Instruction& store = program_[id];
   const int chain_bytes = line[0][0].type.bytes() * store.width;
-  const Reg contiguous = is_contiguous(store);
-  const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
-  const Reg target = w.select(contiguous, first_address(store), stack);
-  for (int chain = 0; chain < chains_; ++chain) {
+  const auto pieces_of = [&](int chain) {
     std::vector<Reg> in_chain;
     in_chain.reserve(line.size());
     for (const Vectors& element : line) in_chain.push_back(element[chain]);
-    for (const Piece& piece :
-         whole_blocks ? one_after_another(in_chain) : interleave(w, in_chain)) {
-      w.store(piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
+    return function_.module.blocks.whole[id] ? one_after_another(w, in_chain, wide_)
+                                             : interleave(w, in_chain, wide_);
+  };
+  const auto store_at = [&](const Reg& target, void (*put)(Writer&, const Reg&, const Reg&)) {
+    for (int chain = 0; chain < chains_; ++chain) {
+      for (const Piece& piece : pieces_of(chain)) {
+        put(w, piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
+      }
     }
+  };
+  const auto store_through_caches = [&](const Reg& target) {
+    store_at(target,
+             [](Writer& writer, const Reg& value, const Reg& at) { writer.store(value, at); });
+    prefetch_ahead(w, target, chain_bytes * chains_);
+  };
+
+  const Reg target = first_address(store);
+  if (!assumed_.contains(id)) {
+    const Reg contiguous = is_contiguous(store);
+    const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
+    store_through_caches(w.select(contiguous, target, stack));
+    w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely,
+           [&] { move_lines(store, stack); });
+  } else if (function_.module.may_stream &&
+             store.width * size_of(store.type) % streamed_bytes == 0) {
+    const Reg unwanted = w.binary("xor", function_.call_field(offsetof(CpuCall, streams)), word(1));
+    const Reg bits = w.binary("or", w.convert("ptrtoint", target, Type::integer(64)), unwanted);
+    w.either(
+        w.compare("icmp eq", w.binary("and", bits, word(streamed_bytes - 1)), word(0)), Odds::even,
+        [&] { store_at(target, stream); }, [&] { store_through_caches(target); });
+  } else {
+    store_through_caches(target);
   }
-  prefetch_ahead(w, target, chain_bytes * chains_);
-  w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely,
-         [&] { move_lines(store, stack); });
 }
 
 }  // namespace randjit::detail::llvm

@@ -2,6 +2,7 @@
 
 #include "pass.hpp"
 #include "swizzle.hpp"
+#include "work.hpp"
 
 namespace randjit::detail {
 namespace llvm {
@@ -11,28 +12,17 @@ const Reg arguments_pointer{Type::pointer(), "%arguments"};
 const Reg call_pointer{Type::pointer(), "%call"};
 constexpr Type i64 = Type::integer(64);
 
-/// Vector instructions for one chain, leaving out what almost never runs and what is queued.
-int vector_work(const Module& module, const Region& region) {
-  int work = 0;
-  for (const Id id : region) {
-    const Instruction& instruction = module.program[id];
-    if (is_arithmetic(instruction.op) && module.lanes[id].varying) {
-      work += size_of(instruction.type) == 8 ? 2 : 1;
-    }
-    if (instruction.op == Op::aes_round && module.lanes[id].varying) work += 4;
-    if (instruction.op == Op::store) work += 3 * instruction.width;
-    if (instruction.op == Op::later) continue;
-    for (const Region& nested : std::span(instruction.regions).subspan(instruction.rare ? 1 : 0)) {
-      work += vector_work(module, nested);
-    }
-  }
-  return work;
-}
-
-/// More chains hide more latency, but each one lengthens the compile.
-int chains_for(int work) {
-  if (work <= 200) return 4;
-  return work <= 1200 ? 2 : 1;
+/// More chains hide more latency, but each one lengthens the compile and wants registers.
+int chains_for(const Module& module, const Work& work, bool has_drain) {
+  if (work.written > 1200) return 1;
+  // A drain doubles the compile, and a small kernel that has one is mostly quick integer work.
+  if (work.written > 500 || (has_drain && work.written <= 200)) return 2;
+  // AES blocks take four registers a chain, and 64-bit values two.
+  const bool crowded =
+      module.target.vector_registers <= 16 && (work.aes_rounds > 0 || 3 * work.wide > work.written);
+  if (!crowded && !has_drain) return 4;
+  const bool mostly_aes = 8 * work.aes_rounds > work.written;
+  return mostly_aes || module.lanes.relies_on_blocks() ? 2 : 3;
 }
 
 /// Steps `position` by a pass's lanes while at least `least` remain before `end`.
@@ -47,6 +37,30 @@ void sweep(Writer& w, const Reg& position, const Reg& end, int least, int step,
         body(first);
         w.store(w.binary("add", first, word(step)), position);
       });
+}
+
+/// A cheap kernel is written twice: wide for clean units, and narrow for the rest and small
+/// launches.
+void sweep_clean_and_ragged(Function& function, int chains, const Reg& position, const Reg& end) {
+  Writer& w = function.w;
+  const std::set<Id> assumed = find_assumptions(function.module);
+  Pass wide(function, chains, assumed);
+  Pass narrow(function, 1);
+  const auto step = [&] {
+    const Reg first = w.load(i64, position);
+    const Reg clean = Pass(function, chains).clean_units(assumed, first, end);
+    w.either(
+        w.compare("icmp uge", clean, word(wide.lanes())), Writer::Odds::even,
+        [&] {
+          sweep(w, position, w.binary("add", first, clean), wide.lanes(), wide.lanes(),
+                [&](const Reg& x) { wide.run_units(x, {}); });
+        },
+        [&] {
+          narrow.run_units(first, end);
+          w.store(w.binary("add", first, word(narrow.lanes())), position);
+        });
+  };
+  w.loop_while([&] { return w.compare("icmp ult", w.load(i64, position), end); }, step);
 }
 
 /// Sweeps the queue until it is empty. Entries that need another round move up to its front.
@@ -85,17 +99,17 @@ std::string emit_kernel(Module& module, const std::vector<Id>& laters) {
   const Reg position = w.slot(i64);
   w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
 
-  // Several chains are too coarse for a small launch, so a cheap kernel gets a second, narrow copy.
-  const int work = vector_work(module, module.program.body);
-  int chains = chains_for(work);
-  if (work <= 220) {
-    Pass wide(function, chains);
-    sweep(w, position, end, wide.lanes(), wide.lanes(),
-          [&](const Reg& x) { wide.run_units(x, {}); });
-    chains = 1;
+  const Work work = estimate_work(module.program, module.lanes);
+  const int chains = chains_for(module, work, !laters.empty());
+  // Only the cheapest kernels outrun memory, and items would come back to lines that had left.
+  module.may_stream = module.target.family == CpuTarget::Family::x86_64 && laters.empty() &&
+                      work.stores == 1 && work.run <= 16 * static_cast<double>(work.bytes_stored);
+  if (work.written <= 280) {
+    sweep_clean_and_ragged(function, chains, position, end);
+  } else {
+    Pass pass(function, chains);
+    sweep(w, position, end, 1, pass.lanes(), [&](const Reg& x) { pass.run_units(x, end); });
   }
-  Pass pass(function, chains);
-  sweep(w, position, end, 1, pass.lanes(), [&](const Reg& x) { pass.run_units(x, end); });
 
   for (const Id later : laters) {
     const Reg pending = w.compare("icmp ne", w.load(i64, function.queues[later].count), word(0));
@@ -138,6 +152,7 @@ std::string emit_llvm(const Program& program, const CpuTarget& target) {
     module.swizzled = llvm::find_swizzled(program, module.lanes);
   module.swizzled.resize(program.instructions.size());
   module.blocks = llvm::plan_blocks(program, module.lanes);
+  module.picks = llvm::find_picks(program, module.lanes);
   module.hoisted.resize(program.instructions.size());
   for (const Id id : program.body) module.hoisted[id] = program[id].invariant;
   std::vector<Id> laters;

@@ -1,18 +1,21 @@
 #include "pass.hpp"
 
 #include "arithmetic.hpp"
+
 #include "swizzle.hpp"
 
 namespace randjit::detail::llvm {
 
-Pass::Pass(Function& function, int chains)
+Pass::Pass(Function& function, int chains, std::set<Id> assumed)
     : function_(function),
       w(function.w),
       program_(function.module.program),
       spreads_(function.module.lanes),
       swizzled_(function.module.swizzled),
+      wide_(function.module.target),
       width_(function.module.target.lanes),
-      chains_(chains) {}
+      chains_(chains),
+      assumed_(std::move(assumed)) {}
 
 void Pass::run_units(const Reg& x, const std::optional<Reg>& end) {
   x_ = x;
@@ -32,6 +35,7 @@ Vectors Pass::per_chain(FunctionRef<Reg(int)> make) const {
 void Pass::emit(const Region& region) {
   for (const Id id : region) {
     if (!function_.module.hoisted[id]) emit(id);
+    if (function_.module.picks[id] == Pick::choice) put_on_stack(id);
   }
 }
 
@@ -42,7 +46,9 @@ void Pass::emit(Id id) {
     case Op::get:
     case Op::set: return emit_variable(id);
     case Op::store: return emit_store(id);
-    case Op::branch: return emit_branch(instruction);
+    case Op::branch:
+      if (assumed_.contains(id)) return emit(instruction.regions[instruction.rare ? 1 : 0]);
+      return emit_branch(instruction);
     case Op::loop: return emit_loop(instruction);
     case Op::later: return emit_later(id);
     default: break;
@@ -98,21 +104,74 @@ void Pass::emit_vectors(Id id) {
   } else if (function_.module.target.family == CpuTarget::Family::x86_64 &&
              tolerates_swizzle(instruction)) {
     emit_swizzled(id);
-  } else if (!is_bound_check(id)) {
-    values_[id] = arithmetic(instruction);
+  } else if (function_.module.picks[id] == Pick::address) {
+    pick_address(id);
+  } else if (!spreads_.is_bound_check(id)) {
+    // A bound check's vectors are made only where they are used.
+    values_[id] = arithmetic(id);
   }
 }
 
-Vectors Pass::arithmetic(const Instruction& instruction) {
+Vectors Pass::arithmetic(Id id) {
+  const Instruction& instruction = program_[id];
+  if (Vectors result = across_widths(id); !result.empty()) return result;
+  const bool wide =
+      size_of(instruction.type) == 8 || size_of(program_[instruction.operands[0]].type) == 8;
+  const auto in_order = [&](const Reg& a) {
+    return wide && a.type.bits < 64 ? wide_.flip(w, a) : a;
+  };
   std::vector<Vectors> operands;
   operands.reserve(instruction.operands.size());
   for (const Id operand : instruction.operands) operands.push_back(vectors(operand));
   return per_chain([&](int chain) {
     std::vector<Reg> in_chain;
     in_chain.reserve(operands.size());
-    for (const Vectors& operand : operands) in_chain.push_back(operand[chain]);
-    return emit_arithmetic(w, program_, instruction, in_chain);
+    for (const Vectors& operand : operands) in_chain.push_back(in_order(operand[chain]));
+    return in_order(emit_arithmetic(w, program_, instruction, in_chain));
   });
+}
+
+/// The operations between 32 and 64 bits that gain from `WideOrder`. Empty for any other.
+Vectors Pass::across_widths(Id id) {
+  const Instruction& instruction = program_[id];
+  const std::vector<Id>& operands = instruction.operands;
+  const DType to = instruction.type;
+  const DType from = program_[operands[0]].type;
+  const auto each = [&](FunctionRef<Reg(const Reg&, const Reg&, int)> make) {
+    const Vectors a = vectors(operands[instruction.op == Op::select ? 1 : 0]);
+    const Vectors b = operands.size() == 1 ? a : vectors(operands.back());
+    return per_chain([&](int chain) { return make(a[chain], b[chain], chain); });
+  };
+  if (instruction.op == Op::join) {
+    return each([&](const Reg& a, const Reg& b, int) { return wide_.join(w, a, b); });
+  }
+  if (!wide_.permutes()) return {};
+  if (instruction.op == Op::cast && from == DType::u32 && is_integer(to) && size_of(to) == 8) {
+    return each(
+        [&](const Reg& a, const Reg&, int) { return wide_.join(w, a, constant(a.type, 0)); });
+  }
+  if (instruction.op == Op::cast && size_of(from) == 8 && is_integer(from) && is_integer(to) &&
+      size_of(to) < 8) {
+    return each(
+        [&](const Reg& a, const Reg&, int) { return w.resize(wide_.low_half(w, a), bits_of(to)); });
+  }
+  if (to == DType::boolean && size_of(from) == 8) {
+    wide_masks_[id] = each([&](const Reg& a, const Reg& b, int) {
+      return w.resize(emit_comparison(w, instruction.op, from, a, b), 64, true);
+    });
+    return per_chain([&](int chain) { return wide_.low_half(w, wide_masks_[id][chain]); });
+  }
+  if (instruction.op != Op::select || size_of(to) != 8) return {};
+  const Id condition = operands[0];
+  const bool is_wide = wide_masks_.contains(condition) && !spreads_.is_bound_check(condition);
+  const Vectors mask = is_wide ? wide_masks_[condition] : vectors(condition);
+  return each([&](const Reg& a, const Reg& b, int chain) { return blend(mask[chain], a, b); });
+}
+
+Reg Pass::blend(const Reg& boolean, const Reg& if_true, const Reg& if_false) {
+  const bool widens = wide_.permutes() && if_true.type.bits == 64 && boolean.type.bits == 32;
+  return w.select(to_condition(w, widens ? wide_.join(w, boolean, boolean) : boolean), if_true,
+                  if_false);
 }
 
 void Pass::emit_swizzled(Id id) {
@@ -126,21 +185,11 @@ void Pass::emit_swizzled(Id id) {
   });
 }
 
-/// `position < limit`, which a branch can nearly always settle on scalars. Its vectors are made
-/// only where they are used.
-bool Pass::is_bound_check(Id id) const {
-  const Instruction& instruction = program_[id];
-  if (instruction.op != Op::lt) return false;
-  const Spread& position = spreads_[instruction.operands[0]];
-  return !position.varying && position.step > 0 && position.step < (1 << 20) &&
-         spreads_[instruction.operands[1]].uniform();
-}
-
 Vectors Pass::ramp(const Reg& first, u64 step) {
   const Reg base = w.splat(first, width_);
   return per_chain([&](int chain) {
-    return w.binary("add", base, constants(base.type, [&](int lane) {
-                      return step * ((chain * width_) + lane);
+    return w.binary("add", base, constants(base.type, [&](int n) {
+                      return step * ((chain * width_) + wide_.lane_at(base.type, n));
                     }));
   });
 }
@@ -154,7 +203,8 @@ Vectors Pass::vectors_in_order(Id id, bool swizzled) {
 
 Vectors Pass::vectors(Id id) {
   const Instruction& instruction = program_[id];
-  if (is_bound_check(id)) return arithmetic(instruction);
+  if (spreads_.is_bound_check(id)) return arithmetic(id);
+  if (function_.module.picks[id] == Pick::address) return picked(id);
   if (swizzled_[id]) return per_chain([&](int chain) { return swizzle(w, values_[id][chain]); });
   if (spreads_[id].varying) return values_[id];
   if (spreads_[id].step != 0) return ramp(scalar(id), spreads_[id].step);

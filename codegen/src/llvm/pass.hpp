@@ -5,10 +5,16 @@
 
 #include "blocks.hpp"
 #include "lanes.hpp"
+
 #include "randjit/codegen/detail/llvm.hpp"
+#include "wide.hpp"
 #include "writer.hpp"
 
 namespace randjit::detail::llvm {
+
+/// A value's part in a select that is made on addresses.
+enum class Pick : u8 { none, choice, address };
+std::vector<Pick> find_picks(const Program& program, const LaneAnalysis& lanes);
 
 /// What the functions of one module share.
 struct Module {
@@ -19,9 +25,15 @@ struct Module {
   std::vector<bool> hoisted{};
   std::vector<bool> swizzled{};
   BlockPlan blocks{};
+  std::vector<Pick> picks{};
+  /// Clean stores may bypass the caches.
+  bool may_stream = false;
 
   std::set<std::string> declarations{};
 };
+
+/// The branches and accesses that a clean pass takes for granted.
+std::set<Id> find_assumptions(const Module& module);
 
 /// The items that a `later` has gathered.
 struct ItemQueue {
@@ -60,10 +72,12 @@ using Lines = std::vector<Vectors>;
 /// in turn, so that the processor always has independent work.
 class Pass {
  public:
-  Pass(Function& function, int chains);
+  Pass(Function& function, int chains, std::set<Id> assumed = {});
 
   int lanes() const { return width_ * chains_; }
 
+  /// How many of the units from `x` up to `end` are clean, or fewer.
+  Reg clean_units(const std::set<Id>& assumed, const Reg& x, const Reg& end);
   /// Runs the program for the units from `x` on, or those of them that are below `end`.
   void run_units(const Reg& x, const std::optional<Reg>& end);
   /// Runs a `later`'s region for the first of the `count` entries at `entries`, and adds to `kept`
@@ -85,13 +99,15 @@ class Pass {
   std::vector<Reg> emit_scalars(Id id);
   void emit_vectors(Id id);
   void emit_swizzled(Id id);
-  bool is_bound_check(Id id) const;
+
   const std::vector<Reg>& scalars(Id id);
   /// The value in lane 0 of something that is not varying.
   const Reg& scalar(Id id) { return scalars(id)[0]; }
   Vectors vectors(Id id);
   Vectors vectors_in_order(Id id, bool swizzled);
-  Vectors arithmetic(const Instruction& instruction);
+  Vectors arithmetic(Id id);
+  Vectors across_widths(Id id);
+  Reg blend(const Reg& boolean, const Reg& if_true, const Reg& if_false);
   Vectors ramp(const Reg& first, u64 step);
   Vectors per_chain(FunctionRef<Reg(int)> make) const;
 
@@ -110,6 +126,16 @@ class Pass {
   Reg active_bits();
   Reg all_active();
 
+  // clean.cpp
+  const Reg& scalar_ahead(Id id);
+  Reg units_below(Id condition);
+  Reg units_in_bounds(const Instruction& access);
+
+  // picks.cpp
+  void put_on_stack(Id id);
+  void pick_address(Id id);
+  Vectors picked(Id id);
+
   // later.cpp
   void emit_later(Id id);
   Reg spill(const Vectors& value);
@@ -125,7 +151,9 @@ class Pass {
   std::vector<Reg> load_scalars(const Instruction& load);
   void emit_load(Id id);
   void emit_store(Id id);
-  void store_lines(const Instruction& store, const Lines& line, bool whole_blocks);
+  void store_lines(Id id, const Lines& line);
+
+  Vectors in_plain_order(Id id);
   Reg address(const Instruction& access, const Reg& origin, const Reg& stride, const Reg& index);
   Reg first_address(const Instruction& access);
   Reg is_contiguous(const Instruction& access);
@@ -137,8 +165,10 @@ class Pass {
   const Program& program_;
   const LaneAnalysis& spreads_;
   const std::vector<bool>& swizzled_;
+  WideOrder wide_;
   int width_;
   int chains_;
+  std::set<Id> assumed_;
 
   Reg x_;
   Lines item_;
@@ -147,6 +177,9 @@ class Pass {
   std::map<Id, std::vector<Reg>> values_;
   std::map<Id, Lines> lines_;
   std::map<Id, Lines> blocks_;
+  std::map<Id, Reg> addresses_;
+  /// The results of 64-bit comparisons at that width.
+  std::map<Id, Vectors> wide_masks_;
 };
 
 }  // namespace randjit::detail::llvm

@@ -169,6 +169,19 @@ void Writer::when(const Reg& condition, Odds odds, FunctionRef<void()> then) {
   begin(after);
 }
 
+void Writer::either(const Reg& condition, Odds odds, FunctionRef<void()> then,
+                    FunctionRef<void()> otherwise) {
+  const std::array sides{new_label(), new_label()};
+  const Label after = new_label();
+  branch(condition, sides[0], sides[1], odds);
+  for (const Label side : sides) {
+    begin(side);
+    (side == sides[0] ? then : otherwise)();
+    jump(after);
+  }
+  begin(after);
+}
+
 void Writer::loop_while(FunctionRef<Reg()> condition, FunctionRef<void()> body) {
   const Label header = new_label();
   const Label repeated = new_label();

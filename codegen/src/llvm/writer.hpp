@@ -90,6 +90,8 @@ class Writer {
   enum class Odds : u8 { even, likely, unlikely };
   void branch(const Reg& condition, Label if_true, Label if_false, Odds odds = Odds::even);
   void when(const Reg& condition, Odds odds, FunctionRef<void()> then);
+  void either(const Reg& condition, Odds odds, FunctionRef<void()> then,
+              FunctionRef<void()> otherwise);
   void loop_while(FunctionRef<Reg()> condition, FunctionRef<void()> body);
 
  private:
@@ -103,6 +105,7 @@ class Writer {
 /// What ends a module: the metadata that Writers refer to.
 inline constexpr std::string_view module_metadata =
     "!0 = !{!\"branch_weights\", i32 2000, i32 1}\n"
-    "!1 = !{!\"branch_weights\", i32 1, i32 2000}\n";
+    "!1 = !{!\"branch_weights\", i32 1, i32 2000}\n"
+    "!2 = !{i32 1}\n";
 
 }  // namespace randjit::detail::llvm

@@ -2,6 +2,7 @@
 
 #include "coefficients.hpp"
 #include "format.hpp"
+#include "randjit/core/detail/bare_math.hpp"
 #include "randjit/core/math.hpp"
 
 namespace randjit {
@@ -38,10 +39,16 @@ Split split(Value x) {
 }
 
 /// 1 + x, with the digits of x that rounding the sum would lose.
-Split split_one_plus(Value x) {
+Split split_one_plus_moderate(Value x) {
   Split parts = split_normal(1 + x);
   const Value scale = bitcast(x.type(), raw_bits(constant(x.type(), 1)) - parts.k_field);
-  parts.f = select(x < 0x1p60, fma(x, scale, scale - 1), parts.f);
+  parts.f = fma(x, scale, scale - 1);
+  return parts;
+}
+
+Split split_one_plus(Value x) {
+  Split parts = split_one_plus_moderate(x);
+  parts.f = select(x < 0x1p60, parts.f, split_normal(1 + x).f);
   return parts;
 }
 
@@ -57,6 +64,14 @@ Value log_of(const Split& parts) {
   const Value f = parts.f;
   const Value near = f.type() == DType::f32 ? fma(f * f, fitted::log_curve(f), f) : f + curve(f);
   return fma(parts.k, ln2, near);
+}
+
+/// log(1 + x) - x, from the parts of 1 + x.
+Value less_linear_term(Value x, const Split& parts) {
+  // With a short leading part of log(2), the terms that cancel do so exactly.
+  constexpr f64 leading = 0x1.62ep-1;
+  constexpr f64 trailing = 3.1946184945309415e-05;
+  return -abs((fma(parts.k, leading, -x) + parts.f) + fma(parts.k, trailing, curve(parts.f)));
 }
 
 /// `ordinary` where x is positive and finite, and otherwise the logarithm's limit or NaN.
@@ -107,13 +122,11 @@ Value log1p(Value x) {
   });
 }
 
+Value detail::bare_log1pmx(Value x) { return less_linear_term(x, split_one_plus_moderate(x)); }
+
 Value log1pmx(Value x) {
   return on_float("log1pmx", x, [](Value a) {
-    const auto [k, f, k_field] = split_one_plus(a);
-    // With a short leading part of log(2), the terms that cancel do so exactly.
-    constexpr f64 leading = 0x1.62ep-1;
-    constexpr f64 trailing = 3.1946184945309415e-05;
-    const Value result = -abs((fma(k, leading, -a) + f) + fma(k, trailing, curve(f)));
+    const Value result = less_linear_term(a, split_one_plus(a));
     return select(a == infinity, -infinity, with_limits(1 + a, result));
   });
 }

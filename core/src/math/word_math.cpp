@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "coefficients.hpp"
+#include "randjit/core/detail/bare_math.hpp"
 #include "randjit/core/detail/fail.hpp"
 
 namespace randjit {
@@ -55,17 +56,26 @@ Value half_turns(Value word) {
   return bitcast<f64>((word >> 11) | (one_f64 | 1)) - 1.5;
 }
 
-std::array<Value, 2> on_circle(Value radius, Value word) {
-  const Value sign = word & min_bits(signed_of(word.type()));
-  radius = bitcast(radius.type(), bitcast(word.type(), assume_number(radius)) | sign);
-  const Value x = half_turns(word);
+/// The cosine and sine of x half turns, for x within 1/2 of 0.
+std::array<Value, 2> on_right_half(Value x) {
   // This vanishes with the cosine, which so keeps its relative accuracy.
   const Value gap = fma(-x, x, 0.25);
-  return {assume_number(radius * (gap * fitted::half_turn_cos(gap))),
-          assume_number(radius * (x * fitted::half_turn_sin(gap)))};
+  return {gap * fitted::half_turn_cos(gap), x * fitted::half_turn_sin(gap)};
+}
+
+std::array<Value, 2> on_circle(Value radius, Value word) {
+  const Value sign = word & min_bits(signed_of(word.type()));
+  const auto [cosine, sine] = on_right_half(half_turns(word));
+  radius = bitcast(radius.type(), bitcast(word.type(), assume_number(radius)) | sign);
+  return {assume_number(radius * cosine), assume_number(radius * sine)};
 }
 
 }  // namespace
+
+Value detail::bare_cotpi(Value x) {
+  const auto [cosine, sine] = on_right_half(x);
+  return cosine / sine;
+}
 
 Value neg_log_unit(Value word) {
   require_word("neg_log_unit", word);

@@ -1,5 +1,6 @@
 #include "counts.hpp"
 
+#include "randjit/core/detail/bare_math.hpp"
 #include "randjit/core/math.hpp"
 
 namespace randjit::families {
@@ -65,7 +66,7 @@ Value log_margin(std::span<const Cell> cells, Value offset, Value excess, Value 
     // In f32 the tail need only be within 5e-5, and is at whole z.
     const Value tail = type == DType::f32 ? inverse * fma(inverse * inverse, -0.002272, 1.0 / 12)
                                           : stirling_tail(z);
-    const Value term = fma(z, log1pmx(gap * inverse), -tail);
+    const Value term = fma(z, detail::bare_log1pmx(gap * inverse), -tail);
     exponent = exponent ? *exponent + term : term;
     square = square * (cast(type, cell.mean) * inverse);
     possible = possible && z >= 1;
@@ -132,7 +133,7 @@ Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviat
                         coin_from(word, type) * hat.height(cast(type, edge)));
     });
     // Beyond this edge the offset is over 2,000 deviations, and f32 would underflow.
-    return Candidate{base + small_integer(offset), accepted && edge > 0x1p-16};
+    return Candidate{base + small_integer(offset), accepted && cast<f32>(edge) > 0x1p-16};
   });
 }
 

@@ -9,12 +9,12 @@ namespace {
 Value below(const Draws& draws, Value count) {
   const Value word = draws.bits(0, count.type());
   const Value quick = select(count == 0, word, mul_hi(word, count));
-  const Value room = ~(word * count);
+  const Value low = word * count;
   const Value most_added = select(count == 0, 0, count - 1);
   // Not a refinement, since a wide range could carry as often as not.
-  return draws.seldom(most_added > room, quick, [&] {
+  return draws.seldom(low >= ~most_added, quick, [&] {
     const Value added = cast(count.type(), mul_hi(draws.bits(1, DType::u64), cast<u64>(count)));
-    return quick + cast(count.type(), added > room);
+    return quick + cast(count.type(), added > ~low);
   });
 }
 

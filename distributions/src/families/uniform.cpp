@@ -4,24 +4,29 @@
 namespace randjit::families {
 namespace {
 
-Value scaled(const Draws& d, Value unit, Value low, Value high) {
+Value sample(Draws d, Value low, Value high) {
   // Where the span overflows, take half of it and twice the unit. The fma's product cannot
   // overflow.
   const Value fits = is_finite(high - low);
   const Value span = select(fits, high - low, (0.5 * high) - (0.5 * low));
-  const Value x = fma(unit * select(fits, constant(d.real(), 1), 2), span, low);
-  return d.below(is_half(d.dtype()) ? d.at_least(x, low) : x, high);
-}
+  const Value factor = select(fits, constant(d.real(), 1), 2);
+  if (is_half(d.dtype())) return d.below(d.at_least(fma(d.unit(0) * factor, span, low), low), high);
+  const Value top = round_down_to(d.real(), high, true);
+  const auto guarded = [&](Value unit) {
+    return min(assume_number(fma(unit * factor, span, low)), top);
+  };
+  if (!is_invariant(span)) return guarded(d.unit(0));
 
-Value sample(Draws d, Value low, Value high) {
-  const Value step = (high - low) * 0x1p-24;
-  if (d.dtype() != DType::f32 || !is_invariant(step)) return scaled(d, d.unit(0), low, high);
-  // Most bounds need neither guard, and then one fma gives the same bits.
-  const Value ordinary = step >= 0x1p-125 && fma(0x1p24 - 1, step, low) < high;
-  const Value steps = cast<f32>(cast<i32>(d.bits(0, DType::u32) >> 8));
-  return assume_number(choose(
-      ordinary, [&] { return fma(steps, step, low); },
-      [&] { return scaled(d, steps * 0x1p-24, low, high); }));
+  // Most bounds need neither guard, and then one fma gives the same bits. In f32 it scales too.
+  const bool single = d.real() == DType::f32;
+  const f64 weight = single ? 0x1p-24 : 1;
+  const Value steps = single ? cast<f32>(cast<i32>(d.bits(0, DType::u32) >> 8)) : d.unit(0);
+  const Value step = span * weight;
+  const Value ordinary = fits && fma(single ? 0x1p24 - 1 : 1 - 0x1p-53, step, low) < high &&
+                         (single ? step >= 0x1p-125 : Value(true));
+  Var x(fma(steps, step, low));
+  rarely(!ordinary, [&] { x = guarded(steps * weight); });
+  return assume_number(x);
 }
 
 Value holds_a_value(std::span<const Value> bounds, DType dtype) {

@@ -143,7 +143,7 @@ GroupValues EventRecipe::group(const Group& group, std::span<const Line> operand
     for (const Line& line : operands) values.push_back(line[n]);
     return values;
   };
-  GroupSource source(engine_, key_of(column(0)), group);
+  GroupSource source(engine_, key_of(column(0)), group, false);
   Line values;
   for (int n = 0; n < group.size; ++n) {
     source.begin_element(constant(DType::u32, n));

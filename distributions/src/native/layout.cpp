@@ -33,6 +33,30 @@ DrawSource::NormalWords pair_at(const Line& fields, Value index) {
 
 }  // namespace
 
+Line in_turns(int count, bool in_loop, FunctionRef<Line(Value)> make) {
+  Line all;
+  if (!in_loop) {
+    for (int n = 0; n < count; ++n)
+      std::ranges::copy(make(constant(DType::u32, n)), std::back_inserter(all));
+    return all;
+  }
+  Builder& builder = Builder::current();
+  const std::size_t depth = builder.depth();
+  std::vector<Var> queue;
+  repeat(constant(DType::u32, count), [&](Value n) {
+    const Line made = make(n);
+    builder.outside(depth, [&] {
+      while (queue.size() < count * made.size())
+        queue.emplace_back(Value::from_bits(made[0].type(), 0));
+    });
+    const std::size_t kept = queue.size() - made.size();
+    for (std::size_t at = 0; at < queue.size(); ++at) {
+      queue[at] = at < kept ? queue[at + made.size()].get() : made[at - kept];
+    }
+  });
+  return {queue.begin(), queue.end()};
+}
+
 Quad<Value> NativeSource::key_at(const KeyPath& path) const {
   Quad<Value> key = key_;
   for (const auto& [tag, number] : path) key = child_key(key, tag, number);
@@ -92,8 +116,13 @@ Line GroupSource::compute_fields(const KeyPath& path, u64 plane, DType type) con
   Line fields;
   if (group_.size >= per_block) {
     const int blocks = group_.size / per_block;
-    for (int n = 0; n < blocks; ++n)
-      append_fields(fields, block_at((group_.number * blocks) + n), type);
+    const Line words = in_turns(blocks, compact_ && blocks > 2, [&](Value n) {
+      const Quad<Value> block = block_at((group_.number * blocks) + n);
+      return Line(block.begin(), block.end());
+    });
+    for (std::size_t n = 0; n < words.size(); n += 4) {
+      append_fields(fields, {words[n], words[n + 1], words[n + 2], words[n + 3]}, type);
+    }
     return fields;
   }
   const int groups = per_block / group_.size;
@@ -160,10 +189,13 @@ bool GroupSource::sets_earlier_variable(std::size_t start) const {
 
 void GroupSource::defer_rejected(const DrawScope& scope, Value rejected, std::size_t start) {
   const LoopName loop(scope.path, scope.loop);
-  if (!main_loop_ && !Builder::current().repeats_within(element_depth_) &&
-      !sets_earlier_variable(start))
+  const bool can_fail = !rejected.same_as(false);
+  const bool is_better = !main_loop_ || (can_fail && !runs_ahead_);
+  if (is_better && !Builder::current().repeats_within(element_depth_) &&
+      !sets_earlier_variable(start)) {
     main_loop_ = loop;
-  if (loop == main_loop_ && !rejected.same_as(false)) {
+  }
+  if (loop == main_loop_ && can_fail) {
     runs_ahead_ = true;
     ahead_ = ahead_ | (select(rejected, 1 << offset_, 0) & ~unfinished_.get());
   }

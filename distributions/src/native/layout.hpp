@@ -9,6 +9,10 @@
 
 namespace randjit::detail {
 
+/// The lines `make(0)` to `make(count - 1)`, all of one type, joined. A loop compiles sooner, and
+/// straight code runs faster.
+Line in_turns(int count, bool in_loop, FunctionRef<Line(Value)> make);
+
 /// Where a sampler's loop draws from, which tells it from the others.
 using LoopName = std::pair<KeyPath, u32>;
 
@@ -74,8 +78,9 @@ class RoundSource final : public ElementSource {
 /// Makes first attempts only, and notes which elements need more.
 class GroupSource final : public NativeSource {
  public:
-  GroupSource(Engine engine, const Quad<Value>& key, const Group& group)
-      : NativeSource(engine, key), group_(group) {}
+  /// `compact` makes a draw's blocks in a loop.
+  GroupSource(Engine engine, const Quad<Value>& key, const Group& group, bool compact)
+      : NativeSource(engine, key), group_(group), compact_(compact) {}
 
   /// Turns to the element at `offset` in the group, a u32.
   void begin_element(Value offset);
@@ -83,8 +88,9 @@ class GroupSource final : public NativeSource {
   Value unfinished() const;
   Value ahead() const;
   bool rare() const { return rare_; }
-  /// The first loop that an element enters at most once and whose attempts leave nothing to each
-  /// other, which a RoundSource can take over.
+  /// The loop for a RoundSource to take over. An element must enter it at most once, and its
+  /// attempts must leave nothing to each other. One whose first attempt can be seen to fail is
+  /// preferred.
   const std::optional<LoopName>& main_loop() const { return main_loop_; }
 
   Value field(const KeyPath& path, u64 plane, DType type) override;
@@ -101,6 +107,7 @@ class GroupSource final : public NativeSource {
   bool sets_earlier_variable(std::size_t start) const;
 
   Group group_;
+  bool compact_;
   Value offset_;
   std::size_t element_depth_ = 0;
   std::size_t element_start_ = 0;

@@ -68,7 +68,11 @@ Value NativeRecipe::element(Value position, std::span<const Value> operands) con
 
 Grouping NativeRecipe::grouping() const {
   // Whole blocks, and at least 16 bytes to store.
-  const int size = std::max({4, 128 / bits_of(dtype_), 128 / family_.spec().narrowest_bits});
+  const FamilySpec& spec = family_.spec();
+  // A continuous family's usual word is as wide as the type that it computes in.
+  const bool wide =
+      dtype_ == DType::f64 && spec.outcome == Outcome::continuous && spec.narrowest_bits >= 32;
+  const int size = wide ? 2 : std::max({4, 128 / bits_of(dtype_), 128 / spec.narrowest_bits});
   if (engine_ != Engine::taus_lcg) return {size};
   return {size, taus_tile_units, taus_tile_steps};
 }
@@ -89,32 +93,26 @@ std::size_t NativeRecipe::sampler_size(std::span<const Line> params) const {
   }
   FreeSource source;
   sample(source, values);
-  return std::ranges::count(trial.program().instructions, false, &Instruction::invariant);
+  const Program& program = trial.program();
+  std::size_t size = std::ranges::count(program.instructions, false, &Instruction::invariant);
+  for (const Instruction& branch : program.instructions) {
+    // Such a branch is left out of the code that runs most.
+    if (!branch.rare || !program[branch.operands[0]].invariant) continue;
+    size -=
+        std::ranges::count(branch.regions[0], false, [&](Id id) { return program[id].invariant; });
+  }
+  return size;
 }
 
 GroupValues NativeRecipe::group(const Group& group, std::span<const Line> operands) const {
   const std::span<const Line> params = operands.subspan(key_operands);
   const bool unroll = sampler_size(params) * group.size <= unroll_budget;
   GroupSource source(engine_, {operands[0][0], operands[1][0], operands[2][0], operands[3][0]},
-                     group);
-  const auto element_at = [&](Value offset) {
+                     group, !unroll);
+  const Line values = in_turns(group.size, !unroll, [&](Value offset) {
     source.begin_element(offset);
-    return sample(source, column(params, offset));
-  };
-
-  Line values;
-  if (unroll) {
-    for (int n = 0; n < group.size; ++n) values.push_back(element_at(constant(DType::u32, n)));
-  } else {
-    std::vector<Var> queue;
-    while (std::ssize(queue) < group.size) queue.emplace_back(Value::from_bits(dtype_, 0));
-    repeat(constant(DType::u32, group.size), [&](Value offset) {
-      const Value value = element_at(offset);
-      for (std::size_t n = 1; n < queue.size(); ++n) queue[n - 1] = queue[n].get();
-      queue.back() = value;
-    });
-    values.assign(queue.begin(), queue.end());
-  }
+    return Line{sample(source, column(params, offset))};
+  });
   GroupValues result{values, source.unfinished(), source.rare()};
   if (const std::optional<LoopName>& loop = source.main_loop()) {
     result.ahead = source.ahead();

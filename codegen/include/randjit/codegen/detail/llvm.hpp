@@ -31,12 +31,21 @@ struct CpuCall {
   u64 y;
   u64 z;
   std::array<u64, 3> cube_count;
+  /// 1 asks for stores that bypass the caches, and so for a fence before another thread reads them.
+  u64 streams;
 };
 using CpuEntry = void (*)(const u64* arguments, const CpuCall* call);
 
 /// A module that defines a `CpuEntry` called `program.name`. Variables are stack slots, which the
 /// compiler must promote to registers; it needs no other pass.
 std::string emit_llvm(const Program& program, const CpuTarget& target);
+
+/// A guess at what one unit does.
+struct UnitCost {
+  double operations;
+  u64 bytes_stored;
+};
+UnitCost estimate_unit_cost(const Program& program);
 
 /// The name of `move_lines` in that module.
 inline constexpr std::string_view move_lines_symbol = "randjit.move_lines";

@@ -1,0 +1,53 @@
+#include "work.hpp"
+
+#include <span>
+
+#include "randjit/codegen/detail/llvm.hpp"
+
+namespace randjit::detail {
+namespace llvm {
+namespace {
+
+void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, const Region& region,
+              double trips) {
+  constexpr double trips_per_loop = 4;
+  for (const Id id : region) {
+    const Instruction& instruction = program[id];
+    int instructions = 0;
+    if (instruction.op == Op::store) {
+      instructions = 3 * instruction.width;
+      ++work.stores;
+      work.bytes_stored += instruction.width * size_of(instruction.type);
+    } else if (lanes[id].varying && instruction.op == Op::aes_round) {
+      instructions = 4;
+      ++work.aes_rounds;
+    } else if (lanes[id].varying && is_arithmetic(instruction.op)) {
+      instructions = size_of(instruction.type) == 8 ? 2 : 1;
+      if (instructions == 2) work.wide += instructions;
+    }
+    work.written += instructions;
+    work.run += instruction.invariant ? 0 : trips * std::max(instructions, 1);
+    if (instruction.op == Op::later) continue;
+    for (const Region& nested : std::span(instruction.regions).subspan(instruction.rare ? 1 : 0)) {
+      add_work(work, program, lanes, nested,
+               trips * (instruction.op == Op::loop ? trips_per_loop : 1));
+    }
+  }
+}
+
+}  // namespace
+
+Work estimate_work(const Program& program, const LaneAnalysis& lanes) {
+  Work work;
+  add_work(work, program, lanes, program.body, 1);
+  return work;
+}
+
+}  // namespace llvm
+
+UnitCost estimate_unit_cost(const Program& program) {
+  const llvm::Work work = estimate_work(program, llvm::LaneAnalysis(program));
+  return {work.run, work.bytes_stored};
+}
+
+}  // namespace randjit::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lanes.hpp"
+
+namespace randjit::detail::llvm {
+
+/// A guess at a program's vector instructions for one chain. It leaves out what almost never runs
+/// and what is queued.
+struct Work {
+  /// Each counted once, which is what a compile pays for.
+  int written = 0;
+  /// Those in loops counted several times.
+  double run = 0;
+  /// The part of `written` that works on 64 bits.
+  int wide = 0;
+  int aes_rounds = 0;
+  int stores = 0;
+  u64 bytes_stored = 0;
+};
+
+Work estimate_work(const Program& program, const LaneAnalysis& lanes);
+
+}  // namespace randjit::detail::llvm
