@@ -167,6 +167,24 @@ TEST(Corners, ResultsThatTheDtypeCannotHold) {
   EXPECT_TRUE(follows(scaled, geometric_law(1e-6)));
 }
 
+TEST(Geometric, InvertsAllSixtyFourBitsThoughItGuessesFromHalf) {
+  const Family words{{.name = "words", .outcome = Outcome::bits, .sample = sampler([](Draws d) {
+                                                                   return join(
+                                                                       d.bits(1, DType::u32),
+                                                                       d.bits(0, DType::u32));
+                                                                 })}};
+  const auto drawn = draw_exact(words(), DType::u64, {many});
+  for (const f64 p : {0.99999, 0.3, 1e-3, 7e-5, 5e-5, 1e-7}) {
+    for (const DType dtype : {DType::i32, DType::f64}) {
+      const auto waits = draw_exact(family("geometric")(p), dtype, {many});
+      for (i64 n = 0; n < many; ++n) {
+        const Real exponential = -std::log((drawn[n] + 0.5L) * 0x1p-64L);
+        ASSERT_EQ(waits[n], std::floor(exponential / -std::log1p(-Real(p))) + 1) << p << " " << n;
+      }
+    }
+  }
+}
+
 TEST(Integers, CoverWholeAndAwkwardRangesOfEachWidth) {
   const std::vector<std::tuple<DType, f64, f64>> ranges{
       {DType::u64, 0, 0x1p64}, {DType::u64, 0x1p63, 0x7p61},
