@@ -142,6 +142,50 @@ TEST(Expression, OperatorsFollowPython) {
   EXPECT_EQ(parse_number("10**18 * 100").real(), 1e20);
 }
 
+class Remainders : public DeviceTest {};
+RANDJIT_ON_EVERY_DEVICE(Remainders);
+
+template <class Real>
+void expect_pythons_remainders(const Client& client, std::string_view text) {
+  using Limits = std::numeric_limits<Real>;
+  std::vector<Real> xs;
+  std::vector<Real> ys;
+  const std::vector<Real> sizes{
+      Limits::denorm_min(), 1e-30F, 0.1F, 3, 7.5, 1e7, 5.3e7, 1e10, 1e17F, 1e30F, Limits::max(),
+      Limits::infinity()};
+  for (std::size_t n = 0; n < 4 * sizes.size() * sizes.size(); ++n) {
+    xs.push_back(sizes[n / 4 % sizes.size()] * (n % 2 == 0 ? 1 : -1));
+    ys.push_back(sizes[n / 4 / sizes.size()] * (n % 4 < 2 ? 1 : -1));
+  }
+  const Handle x = client.create_from(xs);
+  const Handle y = client.create_from(ys);
+  const Dims shape{std::ssize(xs)};
+  const Params params{{"x", TensorRef(x, dtype_of<Real>(), shape)},
+                      {"y", TensorRef(y, dtype_of<Real>(), shape)}};
+  const Values got =
+      sample_values(client, key, parse_distribution(text, params), dtype_of<Real>(), shape[0]);
+  for (std::size_t n = 0; n < xs.size(); ++n) {
+    Real want = std::fmod(xs[n], ys[n]);
+    if (want != 0 && (want < 0) != (ys[n] < 0)) want += ys[n];
+    EXPECT_TRUE(std::isnan(want) ? std::isnan(got[n]) : got[n] == want)
+        << xs[n] << " % " << ys[n] << " is " << got[n] << ", not " << want;
+  }
+}
+
+TEST_P(Remainders, OfRealsAreExactHoweverLargeTheQuotient) {
+  expect_pythons_remainders<f32>(client(), "f32(x) % f32(y)");
+  expect_pythons_remainders<f64>(client(), "x % y");
+}
+
+TEST(Expression, ALongRemainderIsTheSameFromLiteralsNumbersAndInsideAProposal) {
+  EXPECT_EQ(of("1e22 % 7", {}, DType::f64, 1)[0], 4);
+  EXPECT_EQ(of("x % 7", {{"x", Scalar(1e22)}}, DType::f64, many).back(), 4);
+  EXPECT_EQ(of("x // -inf", {{"x", Scalar(5)}}, DType::f64, 1)[0], -1);
+  const Values digits =
+      of("propose(x=floor(uniform() * 2**60) % 7, accept=x > 4)", {}, DType::f32, many);
+  EXPECT_TRUE(has_share(digits, [](f64 x) { return x == 5 || x == 6; }, 1));
+}
+
 TEST(Expression, FunctionsAreTheOnesNamed) {
   constexpr f64 x = 0.375;
   constexpr f64 pi = std::numbers::pi;

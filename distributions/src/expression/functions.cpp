@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "randjit/core/control.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/math.hpp"
 
@@ -26,17 +27,55 @@ Value if_real(Value x) {
   return is_float(x.type()) ? compute(x) : x;
 }
 
-/// Python's: the quotient rounds down, so the remainder has the divisor's sign.
-std::pair<Value, Value> divide(Value x, Value y) {
-  const bool real = is_float(x.type());
-  const Value quotient = real ? floor(x / y) : x / y;
-  const Value rest = real ? fma(-quotient, y, x) : x % y;
-  const Value overshot = rest != 0 && (rest < 0) != (y < 0);
-  return {select(overshot, quotient - 1, quotient), select(overshot, rest + y, rest)};
+/// C's fmod, for a finite x and a y that is not zero. Each pass is exact, and takes off as many
+/// bits as a quotient holds.
+Value long_remainder(Value x, Value y) {
+  const f64 huge = x.type() == DType::f64 ? 0x1p900 : 0x1p100;
+  Var rest(x);
+  loop_while([&] { return abs(rest) >= abs(y); },
+             [&] {
+               Value step = y;
+               for (int n = 0; n < 2; ++n) step = select(is_finite(rest / step), step, step * huge);
+               rest = fma(-trunc(rest / step), step, rest);
+             });
+  return rest;
 }
 
-Value quotient(Value x, Value y) { return divide(x, y).first; }
-Value remainder(Value x, Value y) { return divide(x, y).second; }
+struct Division {
+  Value quotient;
+  Value rest;
+};
+
+/// Within one step of the quotient that rounds down.
+Division rough_division(Value x, Value y) {
+  if (!is_float(x.type())) return {x / y, x % y};
+  const Value quotient = floor(x / y);
+  // Zero times an infinite y would be NaN.
+  return {quotient, select(quotient == 0, x, fma(-quotient, y, x))};
+}
+
+/// As in Python the quotient rounds down, so the remainder must have the divisor's sign.
+Value overshot(Value rest, Value y) { return rest != 0 && (rest < 0) != (y < 0); }
+
+Value quotient(Value x, Value y) {
+  const Division rough = rough_division(x, y);
+  return select(overshot(rough.rest, y), rough.quotient - 1, rough.quotient);
+}
+
+/// The rough remainder is wrong where the quotient has lost its last digits.
+Value real_rest(Value x, Value y, const Division& rough) {
+  const Value lost_digits = abs(rough.quotient) >= (x.type() == DType::f64 ? 0x1p52 : 0x1p23);
+  Var rest(rough.rest);
+  rarely(lost_digits && is_finite(x) && y != 0, [&] { rest = long_remainder(x, y); });
+  return rest;
+}
+
+Value remainder(Value x, Value y) {
+  const Division rough = rough_division(x, y);
+  const Value rest = is_float(x.type()) ? real_rest(x, y, rough) : rough.rest;
+  return select(overshot(rest, y), rest + y, rest);
+}
+
 Value least(Value x, Value y) { return select(x < y || is_nan(x), x, y); }
 Value greatest(Value x, Value y) { return select(x > y || is_nan(x), x, y); }
 Value sign(Value x) { return select(x > 0, 1, select(x < 0, -1, x)); }
