@@ -1,5 +1,6 @@
 #include "randjit/distributions/family.hpp"
 
+#include "names_of.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -10,13 +11,6 @@ namespace {
 
 using detail::reject;
 
-std::vector<std::string_view> param_names(const FamilySpec& spec) {
-  std::vector<std::string_view> names;
-  names.reserve(spec.params.size());
-  for (const Param& param : spec.params) names.emplace_back(param.name);
-  return names;
-}
-
 void require_well_formed(const FamilySpec& spec) {
   if (!spec.sample && !spec.event)
     reject("family {} has no sampler; it needs one", detail::quoted(spec.name));
@@ -24,7 +18,7 @@ void require_well_formed(const FamilySpec& spec) {
       !std::has_single_bit(static_cast<u32>(spec.narrowest_bits))) {
     reject("narrowest_bits is {}; it must be 8, 16, 32 or 64", spec.narrowest_bits);
   }
-  const auto names = param_names(spec);
+  const auto names = detail::names_of(spec.params, &Param::name);
   for (const Param& param : spec.params) {
     if (std::ranges::count(names, param.name) != 1) {
       reject("parameter {} is declared twice; names must differ", detail::quoted(param.name));
@@ -90,7 +84,7 @@ Distribution Family::bind(std::vector<ParamValue> in_order,
                           std::span<const NamedParam> named) const {
   const std::vector<Param>& params = spec_->params;
   if (in_order.size() == params.size() && named.empty()) return {*this, std::move(in_order)};
-  const auto names = param_names(*spec_);
+  const auto names = detail::names_of(params, &Param::name);
   if (in_order.size() > params.size()) {
     reject("{} got {} parameters; it takes {} ({})", name(), in_order.size(), params.size(),
            detail::comma_list(names));

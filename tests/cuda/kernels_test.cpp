@@ -7,6 +7,7 @@
 #include "common.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
 #include "randjit/core/detail/device.hpp"
+#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/streams/stream.hpp"
 #include "support/cuda/ptx.hpp"
 
@@ -14,6 +15,8 @@ namespace randjit {
 namespace {
 
 using detail::compile_to_ptx;
+using detail::stream_examples;
+using detail::StreamExample;
 using test::sample_bits;
 using test::some_key;
 using test::ptx::inexact_opcode;

@@ -6,6 +6,7 @@
 #include "common.hpp"
 #include "randjit/core/detail/ir.hpp"
 #include "randjit/distributions/blocks.hpp"
+#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "randjit/distributions/request.hpp"
 #include "randjit/distributions/streams/cubek.hpp"
@@ -14,6 +15,8 @@
 namespace randjit {
 namespace {
 
+using detail::stream_examples;
+using detail::StreamExample;
 using test::all_bits;
 using test::bits_at;
 using test::box_bits;

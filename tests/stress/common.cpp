@@ -6,6 +6,7 @@
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/kernel.hpp"
+#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/random.hpp"
 
 namespace randjit::test {
@@ -36,7 +37,7 @@ std::vector<u64> bits_of(const Client& client, const Request& request) {
 }
 
 std::vector<u64> use_everything(const Client& client) {
-  std::vector<u64> made{all_streams().size(), stream_examples().size()};
+  std::vector<u64> made{all_streams().size(), detail::stream_examples().size()};
   for (Request request : {
            Request{.distribution = "abs(uniform(-1, 1))"},
            Request{.distribution = "categorical(logits=[0, 1, 2])"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "../names_of.hpp"
 #include "data.hpp"
 #include "limits.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -149,7 +150,7 @@ Id Resolver::draw(const Family& family, std::vector<Id> inputs, const Location& 
                      .index = next_site(where),
                      .family = family,
                      .words = std::move(words),
-                     .loop = proposals_.empty() ? 0 : proposals_.back().first,
+                     .loop = current_loop(),
                      .random = true,
                      .fractional = sort == Sort::real});
 }
@@ -162,8 +163,7 @@ Id Resolver::built_in_call(const Family& family, const Syntax& call) {
         family.name());
   }
   const std::vector<Param>& params = family.spec().params;
-  Names names;
-  for (const Param& param : params) names.emplace_back(param.name);
+  const Names names = detail::names_of(params, &Param::name);
   const Arguments arguments =
       match(call, names, [&](std::size_t n) { return params[n].default_value.has_value(); });
   std::vector<Id> inputs;
@@ -342,7 +342,7 @@ Id Resolver::proposal(const Syntax& call) {
                      .inputs = {result, accept},
                      .number = count,
                      .index = next_site(call.where),
-                     .loop = proposals_.empty() ? 0 : proposals_.back().first,
+                     .loop = current_loop(),
                      .body = body,
                      .fractional = graph_[result].fractional});
 }
@@ -363,7 +363,7 @@ Id Resolver::stochastic_round(const Syntax& call) {
                      .inputs = {input},
                      .index = epilogues_++,
                      .dtype = dtype,
-                     .loop = proposals_.empty() ? 0 : proposals_.back().first,
+                     .loop = current_loop(),
                      .random = true,
                      .fractional = true});
 }

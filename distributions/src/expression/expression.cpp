@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "../names_of.hpp"
 #include "cache.hpp"
 #include "data.hpp"
 #include "limits.hpp"
@@ -81,8 +82,7 @@ std::shared_ptr<const Array> array_of(const GraphBuilder& graph, Id list) {
 }
 
 void require_known_label(const Family& family, const Syntax& argument) {
-  std::vector<std::string_view> names;
-  for (const Param& param : family.spec().params) names.emplace_back(param.name);
+  const auto names = detail::names_of(family.spec().params, &Param::name);
   argument.label_location().blame(
       [&] { detail::find_name(family.name() + " parameter", argument.label, names); });
 }

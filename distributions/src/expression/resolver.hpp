@@ -67,6 +67,8 @@ class Resolver {
   Id draw(const Family& family, std::vector<Id> inputs, const Location& where,
           std::vector<std::string> words = {});
   void require_another_draw(const Location& where) const;
+  /// The body of the innermost open proposal, or 0.
+  u32 current_loop() const { return proposals_.empty() ? 0 : proposals_.back().first; }
   u32 next_site(const Location& where);
   Id mixture(const Syntax& call);
   Id data(const Syntax& call, bool is_histogram);

@@ -1,6 +1,6 @@
-#include "randjit/distributions/streams/stream.hpp"
+#include "randjit/distributions/detail/stream_examples.hpp"
 
-namespace randjit {
+namespace randjit::detail {
 namespace {
 
 using Settings = std::vector<Setting>;
@@ -82,4 +82,4 @@ std::span<const StreamExample> stream_examples() {
   return examples;
 }
 
-}  // namespace randjit
+}  // namespace randjit::detail

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "../names_of.hpp"
 #include "job.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -20,9 +21,8 @@ const std::vector<Stream>& registry() {
 }
 
 const Stream& stream_named(std::string_view name) {
-  std::vector<std::string_view> names;
-  names.reserve(registry().size());
-  for (const Stream& stream : registry()) names.push_back(stream.info.name);
+  const auto names =
+      detail::names_of(registry(), [](const Stream& each) { return each.info.name; });
   return registry()[detail::find_name("stream", name, names)];
 }
 
@@ -40,18 +40,14 @@ StreamOffer custom_offer(const StreamInfo& info, const StreamCall& call) {
 
 StreamOffer offer_for(const StreamInfo& info, const StreamCall& call) {
   if (call.custom) return custom_offer(info, call);
-  std::vector<std::string_view> names;
-  names.reserve(info.distributions.size());
-  for (const StreamOffer& offer : info.distributions) names.push_back(offer.name);
+  const auto names = detail::names_of(info.distributions, &StreamOffer::name);
   const std::string what = std::string(info.name) + " distribution";
   return info.distributions[detail::find_name(what, call.distribution, names)];
 }
 
 void require_dtype(const StreamInfo& info, const StreamOffer& offer, DType dtype) {
   if (std::ranges::count(offer.dtypes, dtype) != 0) return;
-  std::vector<std::string_view> names;
-  names.reserve(offer.dtypes.size());
-  for (const DType type : offer.dtypes) names.push_back(name_of(type));
+  const auto names = detail::names_of(offer.dtypes, [](DType type) { return name_of(type); });
   reject("dtype is {}; {} offers {} as {}", name_of(dtype), info.name, offer.name,
          detail::comma_list(names));
 }

@@ -97,17 +97,4 @@ std::span<const StreamInfo> all_streams();
 /// Rejects an unknown name.
 const StreamInfo& find_stream(std::string_view name);
 
-struct StreamExample {
-  /// Unique, and made of letters, digits and underscores.
-  std::string name;
-  StreamCall call;
-  DType dtype;
-  Dims shape;
-
-  StreamTensor tensor() const { return {call, dtype, shape}; }
-};
-
-/// Small valid calls that cover every distribution and layout of every stream.
-std::span<const StreamExample> stream_examples();
-
 }  // namespace randjit
