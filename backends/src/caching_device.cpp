@@ -4,6 +4,8 @@
 #include <xxhash.h>
 
 #include <atomic>
+#include <cstring>
+#include <optional>
 
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/detail/float_env.hpp"
@@ -50,12 +52,21 @@ std::shared_ptr<const Executable> CachingDevice::kernel(std::string_view key,
   const ForkBarrier barrier;
   return once(key, [&] {
     const DefaultFloatEnv float_env;
-    const Program program = trace();
-    verify(program);
-    const std::string listing = to_string(program);
-    const XXH128_hash_t hash = XXH3_128bits(listing.data(), listing.size());
-    return once(fmt::format("program {:016x}{:016x}", hash.high64, hash.low64), [&] {
-      auto executable = compile(program);
+    std::optional<Program> traced;
+    const auto program = [&]() -> const Program& {
+      if (!traced) verify(traced.emplace(trace()));
+      return *traced;
+    };
+    const auto hash_listing = [&] {
+      const std::string listing = to_string(program());
+      const XXH128_hash_t hash = XXH3_128bits(listing.data(), listing.size());
+      return fmt::format("program {:016x}{:016x}", hash.high64, hash.low64);
+    };
+    const bool lasts =
+        key.size() >= sizeof(u64) && std::memcmp(key.data(), &lasting_key_mark, sizeof(u64)) == 0;
+    const std::string digest = lasts ? recall_digest(key, hash_listing) : hash_listing();
+    return once(digest, [&] {
+      auto executable = load(digest, program);
       ++compiled;
       return executable;
     });

@@ -5,8 +5,11 @@
 #include <thread>
 
 #include "randjit/backends/detail/caching_device.hpp"
+#include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/detail/disk_cache.hpp"
+
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/kernel.hpp"
 #include "support/child.hpp"
 #include "support/suite.hpp"
 
@@ -205,6 +208,39 @@ TEST_F(DiskCache, AFolderThatOthersCanWriteOrThatCannotExistIsNotUsed) {
   set("RANDJIT_CACHE_DIR", files().at(0) / "under a file");
   EXPECT_TRUE(builds("a"));
   EXPECT_TRUE(builds("a"));
+}
+
+TEST_F(DiskCache, ANewDeviceFindsALastingKeysKernelWithoutTracing) {
+  try {
+    cpu_target("");
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const Kernel kernel{"seven", [](Unit unit, Out<u32> out) { out.store(unit.absolute_pos(), 7); }};
+  const auto traces = [&](u64 key, const char* processor = "x86-64-v3") {
+    std::vector<u32> out(3);
+    bool traced = false;
+    const std::string_view bytes(reinterpret_cast<const char*>(&key), sizeof key);
+    const auto executable = make_cpu_device_imitating(processor)->kernel(bytes, [&] {
+      traced = true;
+      return kernel.trace({2}, std::array<Argument, 1>{TensorRef::of(out)});
+    });
+    const std::array<u64, 5> arguments{std::bit_cast<u64>(out.data()), 3, 3, 3, 1};
+    executable->launch({arguments, {1}, {}});
+    EXPECT_EQ(out, (std::vector<u32>{7, 7, 0}));
+    return traced;
+  };
+  EXPECT_TRUE(traces(lasting_key_mark));
+  EXPECT_FALSE(traces(lasting_key_mark));
+  EXPECT_TRUE(traces(1));
+  EXPECT_TRUE(traces(1));
+  // Either of its two entries may be evicted alone.
+  ASSERT_EQ(files().size(), 2U);
+  for (const fs::path& file : files()) {
+    fs::remove(file);
+    EXPECT_TRUE(traces(lasting_key_mark));
+  }
+  EXPECT_TRUE(traces(lasting_key_mark, "x86-64-v4"));
 }
 
 TEST_F(DiskCache, EvictsTheLeastRecentlyUsedAndNothingElse) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "../backends.hpp"
+#include "../build_id.hpp"
 #include "../host_device.hpp"
 #include "compiler.hpp"
 #include "pool.hpp"
@@ -22,12 +24,19 @@ u64 blocks_per_thread(const UnitCost& cost, const CpuTarget& target) {
   return static_cast<u64>(vector_operations / per_block) + 1;
 }
 
+/// What a launch needs to know of a program. On disk it stands ahead of the object file.
+struct Summary {
+  std::array<char, 68> name;
+  CubeDim dim;
+  UnitCost cost;
+};
+
 class CpuKernel final : public Executable {
  public:
-  CpuKernel(const Program& program, const CpuTarget& target, const std::string& object)
-      : code_(object, program.name),
-        dim_(program.cube_dim),
-        cost_(estimate_unit_cost(program)),
+  CpuKernel(const Summary& summary, const CpuTarget& target, const std::string& object)
+      : code_(object, summary.name.data()),
+        dim_(summary.dim),
+        cost_(summary.cost),
         grain_(blocks_per_thread(cost_, target)) {}
 
   void launch(const Launch& launch) const override {
@@ -105,11 +114,34 @@ class CpuDevice final : public HostDevice {
         target_(target) {}
 
  private:
+  std::string build(const Program& program) const {
+    Summary summary{{}, program.cube_dim, estimate_unit_cost(program)};
+    program.name.copy(summary.name.data(), summary.name.size() - 1);
+    return std::string(reinterpret_cast<const char*>(&summary), sizeof summary) +
+           compiler_.object(emit_llvm(program, target_));
+  }
+
+  std::shared_ptr<const Executable> open(const std::string& built) const {
+    Summary summary{};
+    std::memcpy(&summary, built.data(), sizeof summary);
+    return std::make_shared<CpuKernel>(summary, target_, built.substr(sizeof summary));
+  }
+
   std::shared_ptr<const Executable> compile(const Program& program) override {
-    const std::string module = emit_llvm(program, target_);
-    const std::string object =
-        cached_on_disk({compiler_.identity(), module}, [&] { return compiler_.object(module); });
-    return std::make_shared<CpuKernel>(program, target_, object);
+    return open(build(program));
+  }
+
+  std::string recall_digest(std::string_view key, FunctionRef<std::string()> work_out) override {
+    return cached_on_disk({build_id(), key}, work_out);
+  }
+
+  std::shared_ptr<const Executable> load(std::string_view digest,
+                                         FunctionRef<const Program&()> program) override {
+    // A device that imitates another has the host's compiler.
+    const std::string shape = fmt::format("{} {} {}", static_cast<int>(target_.family),
+                                          target_.lanes, target_.vector_registers);
+    return open(cached_on_disk({build_id(), compiler_.identity(), shape, digest},
+                               [&] { return build(program()); }));
   }
 
   CpuCompiler compiler_;

@@ -39,8 +39,8 @@ void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& 
   const std::string_view identity = job.recipe.identity();
   key.reserve(8 + identity.size() / sizeof(u64) + (2 * job.operands.size()) +
               geometry.tracks.size());
-  // Zero is no Kernel's id.
-  key.insert(key.end(), {0, identity.size()});
+  // Neither is a Kernel's id.
+  key.insert(key.end(), {job.recipe.lasts() ? lasting_key_mark : 0, identity.size()});
   key.resize(key.size() + ceil_div(identity.size(), sizeof(u64)));
   std::memcpy(&key[2], identity.data(), identity.size());
   const u64 index = job.index != nullptr ? 1 + static_cast<u64>(job.index->dtype()) : 0;

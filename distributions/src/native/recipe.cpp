@@ -5,6 +5,7 @@
 #include "engines.hpp"
 #include "layout.hpp"
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/distributions/registry.hpp"
 #include "randjit/distributions/rounding.hpp"
 
 namespace randjit::detail {
@@ -45,13 +46,22 @@ Line column(std::span<const Line> lines, Value offset) {
 
 }  // namespace
 
+std::optional<u64> registry_number(const Family& family) {
+  const std::span<const Family> all = registered_families();
+  const auto found = std::ranges::lower_bound(all, family.id(), {}, &Family::id);
+  if (found == all.end() || found->id() != family.id()) return {};
+  return found - all.begin();
+}
+
 NativeRecipe::NativeRecipe(const Family& family, Engine engine, DType dtype, bool checks_params)
     : family_(family),
       engine_(engine),
       dtype_(dtype),
       checks_params_(checks_params),
       identity_{'n', static_cast<char>(engine)} {
-  const u64 id = family.id();
+  const std::optional<u64> number = registry_number(family);
+  lasts_ = number.has_value();
+  const u64 id = number.value_or(family.id());
   std::memcpy(&identity_[2], &id, sizeof(id));
 }
 

@@ -6,6 +6,9 @@
 
 namespace randjit::detail {
 
+/// A built-in family's place in the registry, which unlike its id is the same in every process.
+std::optional<u64> registry_number(const Family& family);
+
 /// A family on the native stream. Its operands are the key's four words, then the parameters.
 class NativeRecipe final : public Recipe {
  public:
@@ -16,6 +19,7 @@ class NativeRecipe final : public Recipe {
 
   std::string name() const override { return family_.name(); }
   std::string_view identity() const override { return {identity_.data(), identity_.size()}; }
+  bool lasts() const override { return lasts_; }
   Value element(Value position, std::span<const Value> operands) const override;
   Grouping grouping() const override;
   GroupValues group(const Group& group, std::span<const Line> operands) const override;
@@ -28,6 +32,7 @@ class NativeRecipe final : public Recipe {
   Engine engine_;
   DType dtype_;
   bool checks_params_;
+  bool lasts_;
   std::array<char, 2 + sizeof(u64)> identity_;
 };
 

@@ -22,6 +22,17 @@ class CachingDevice : public Device {
   /// program.
   virtual std::shared_ptr<const Executable> compile(const Program& program) = 0;
 
+  // A device that keeps code on disk by a program's digest need not trace to find it.
+
+  /// What `work_out` returns for a lasting key.
+  virtual std::string recall_digest(std::string_view /*key*/, FunctionRef<std::string()> work_out) {
+    return work_out();
+  }
+  virtual std::shared_ptr<const Executable> load(std::string_view /*digest*/,
+                                                 FunctionRef<const Program&()> program) {
+    return compile(program());
+  }
+
  private:
   struct Entry {
     std::string key;

@@ -21,6 +21,9 @@ class Executable {
   virtual void launch(const Launch& launch) const = 0;
 };
 
+/// A key that starts with this word names the same program in every process that runs this build.
+inline constexpr u64 lasting_key_mark = ~u64{0};
+
 /// What a backend implements.
 class Device {
  public:

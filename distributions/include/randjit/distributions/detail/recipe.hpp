@@ -62,6 +62,8 @@ class Recipe {
   /// A few bytes that differ between recipes whose IR differs, given the same dtypes and operand
   /// kinds. The first is `n` for the native stream.
   virtual std::string_view identity() const = 0;
+  /// Whether the identity means the same in every process.
+  virtual bool lasts() const { return false; }
 
   /// `position` is a u64 below 2^60.
   virtual Value element(Value position, std::span<const Value> operands) const = 0;
