@@ -35,14 +35,6 @@ void until_cleared(Writer& w, const Reg& bits, FunctionRef<Reg(const Reg&)> body
 
 }  // namespace
 
-Reg Pass::spill(const Vectors& value) {
-  Reg array = w.slot(i32, lanes());
-  for (int chain = 0; chain < chains_; ++chain) {
-    w.store(value[chain], w.offset(array, word(u64{4} * chain * width_)));
-  }
-  return array;
-}
-
 void Pass::emit_later(Id id) {
   const Instruction& later = program_[id];
   const Later operands(later);

@@ -118,10 +118,32 @@ Vectors Pass::in_plain_order(Id id) {
              : per_chain([&](int chain) { return wide_.flip_wide(w, held[chain]); });
 }
 
+/// `addresses` where only the origin differs between lanes, so that the rest is scalar work.
+Vectors Pass::addresses_from(const Vectors& origin, const Instruction& access, int element,
+                             const Reg& elsewhere) {
+  const Access at(access);
+  const Reg first = scalar(at.index);
+  const Reg index = w.binary("add", first, constant(first.type, element));
+  const Reg inside = access.checked ? w.compare("icmp ult", index, scalar(at.length)) : flag(true);
+  const Reg base = w.splat(
+      w.select(inside, address(access, word(0), scalar(at.stride), index), elsewhere), width_);
+  const Reg kept = w.splat(w.resize(inside, 64, true), width_);
+  return per_chain([&](int chain) {
+    const Reg bytes = w.binary("mul", origin[chain], constant(kept.type, size_of(access.type)));
+    const Reg pointers = w.offset(base, w.binary("and", bytes, kept));
+    if (mask_.vectors.empty()) return pointers;
+    return w.select(to_condition(w, mask_.vectors[chain]), pointers, w.splat(elsewhere, width_));
+  });
+}
+
 /// Lanes that are inactive or out of bounds point at `elsewhere`, which needs no branch per lane.
 Vectors Pass::addresses(const Instruction& access, int element, const Reg& elsewhere) {
   const Access at(access);
   const Vectors origin = in_plain_order(at.origin);
+  if (spreads_[at.stride].uniform() && spreads_[at.index].uniform() &&
+      spreads_[at.length].uniform()) {
+    return addresses_from(origin, access, element, elsewhere);
+  }
   const Vectors stride = in_plain_order(at.stride);
   const Vectors first = in_plain_order(at.index);
   const Vectors length = in_plain_order(at.length);
@@ -187,17 +209,35 @@ void Pass::emit_store(Id id) {
     store_lines(id, line);
     return;
   }
-  const std::string scatter =
-      fmt::format("llvm.masked.scatter.{}.v{}p0", line[0][0].type.suffix(), width_);
   const Reg sink = w.slot(Type::integer(64));
   for (int n = 0; n < store.width; ++n) {
-    const Vectors pointers = addresses(store, n, sink);
-    for (int chain = 0; chain < chains_; ++chain) {
-      w.call(Type::integer(0), scatter,
-             {wide_.flip_wide(w, line[n][chain]), pointers[chain], constant(Type::integer(32), 1),
-              constant(Type::integer(1, width_), 1)});
-    }
+    const Vectors values = per_chain([&](int chain) { return wide_.flip_wide(w, line[n][chain]); });
+    scatter(values, addresses(store, n, sink));
   }
+}
+
+/// Reading each lane back from the stack is several times quicker than extracting it.
+void Pass::scatter(const Vectors& values, const Vectors& pointers) {
+  constexpr int lanes_a_turn = 4;
+  const Type i64 = Type::integer(64);
+  w.line("; scatter");
+  const Reg value_array = spill(values);
+  const Reg pointer_array = spill(pointers);
+  const Reg next = w.slot(i64);
+  w.store(word(0), next);
+  const auto store_some = [&] {
+    const Reg first = w.load(i64, next);
+    const auto lane_of = [&](const Reg& array, Type type, int n) {
+      const Reg start = w.offset(array, w.binary("mul", first, word(type.bytes())));
+      return w.load(type, w.offset(start, word(u64{1} * n * type.bytes())));
+    };
+    for (int n = 0; n < lanes_a_turn; ++n) {
+      const Reg value = lane_of(value_array, values[0].type.with_lanes(0), n);
+      w.store(value, lane_of(pointer_array, Type::pointer(), n));
+    }
+    w.store(w.binary("add", first, word(lanes_a_turn)), next);
+  };
+  w.loop_while([&] { return w.compare("icmp ult", w.load(i64, next), word(lanes())); }, store_some);
 }
 
 void Pass::store_lines(Id id, const Lines& line) {

@@ -16,7 +16,7 @@ constexpr Type i64 = Type::integer(64);
 int chains_for(const Module& module, const Work& work, bool has_drain) {
   if (work.written > 1200) return 1;
   // A drain doubles the compile, and a small kernel that has one is mostly quick integer work.
-  if (work.written > 500 || (has_drain && work.written <= 200)) return 2;
+  if (work.written > 500 || work.diverges || (has_drain && work.written <= 200)) return 2;
   // AES blocks take four registers a chain, and 64-bit values two.
   const bool crowded =
       module.target.vector_registers <= 16 && (work.aes_rounds > 0 || 3 * work.wide > work.written);

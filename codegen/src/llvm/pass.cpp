@@ -32,10 +32,19 @@ Vectors Pass::per_chain(FunctionRef<Reg(int)> make) const {
   return result;
 }
 
+Reg Pass::spill(const Vectors& value) {
+  const Type type = value[0].type;
+  Reg array = w.slot(type.with_lanes(0), lanes());
+  for (int chain = 0; chain < chains_; ++chain) {
+    w.store(value[chain], w.offset(array, word(u64{1} * chain * type.bytes())));
+  }
+  return array;
+}
+
 void Pass::emit(const Region& region) {
   for (const Id id : region) {
     if (!function_.module.hoisted[id]) emit(id);
-    if (function_.module.picks[id] == Pick::choice) put_on_stack(id);
+    if (function_.module.picks[id] == Pick::choice) addresses_[id] = spill(vectors(id));
   }
 }
 
@@ -146,6 +155,9 @@ Vectors Pass::across_widths(Id id) {
     return each([&](const Reg& a, const Reg& b, int) { return wide_.join(w, a, b); });
   }
   if (!wide_.permutes()) return {};
+  if (instruction.op == Op::mul_hi && to == DType::u64) {
+    return each([&](const Reg& a, const Reg& b, int) { return wide_mul_hi(w, a, b); });
+  }
   if (instruction.op == Op::cast && from == DType::u32 && is_integer(to) && size_of(to) == 8) {
     return each(
         [&](const Reg& a, const Reg&, int) { return wide_.join(w, a, constant(a.type, 0)); });

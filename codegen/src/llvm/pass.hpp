@@ -109,6 +109,8 @@ class Pass {
   Vectors across_widths(Id id);
   Reg blend(const Reg& boolean, const Reg& if_true, const Reg& if_false);
   Vectors ramp(const Reg& first, u64 step);
+  /// Puts the lanes on the stack, in an array.
+  Reg spill(const Vectors& value);
   Vectors per_chain(FunctionRef<Reg(int)> make) const;
 
   // control.cpp
@@ -132,13 +134,12 @@ class Pass {
   Reg units_in_bounds(const Instruction& access);
 
   // picks.cpp
-  void put_on_stack(Id id);
+
   void pick_address(Id id);
   Vectors picked(Id id);
 
   // later.cpp
   void emit_later(Id id);
-  Reg spill(const Vectors& value);
 
   // aes.cpp
   std::vector<Reg> aes_scalars(const Instruction& round);
@@ -153,11 +154,14 @@ class Pass {
   void emit_store(Id id);
   void store_lines(Id id, const Lines& line);
 
+  void scatter(const Vectors& values, const Vectors& pointers);
   Vectors in_plain_order(Id id);
   Reg address(const Instruction& access, const Reg& origin, const Reg& stride, const Reg& index);
   Reg first_address(const Instruction& access);
   Reg is_contiguous(const Instruction& access);
   void move_lines(const Instruction& access, const Reg& lines);
+  Vectors addresses_from(const Vectors& origin, const Instruction& access, int element,
+                         const Reg& elsewhere);
   Vectors addresses(const Instruction& access, int element, const Reg& elsewhere);
 
   Function& function_;

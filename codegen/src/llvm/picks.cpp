@@ -32,15 +32,6 @@ std::vector<Pick> find_picks(const Program& program, const LaneAnalysis& lanes) 
   return picks;
 }
 
-void Pass::put_on_stack(Id id) {
-  const Vectors value = vectors(id);
-  const Reg array = w.slot(value[0].type, chains_);
-  for (int chain = 0; chain < chains_; ++chain) {
-    w.store(value[chain], w.offset(array, word(u64{1} * chain * value[chain].type.bytes())));
-  }
-  addresses_[id] = array;
-}
-
 void Pass::pick_address(Id id) {
   const std::vector<Id>& operands = program_[id].operands;
   addresses_[id] = w.select(scalar(operands[0]), addresses_[operands[1]], addresses_[operands[2]]);

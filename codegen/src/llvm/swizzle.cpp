@@ -13,11 +13,10 @@ std::vector<bool> find_swizzled(const Program& program, const LaneAnalysis& lane
     const Instruction& instruction = program[id];
     const std::vector<Id>& operands = instruction.operands;
     if (instruction.op == Op::set) {
-      // A variable that starts out uniform has no order yet, so it takes that of its next value.
-      const bool free = lanes[program[operands[0]].operands[0]].uniform();
-      if (free && !settled) swizzled[operands[0]] = swizzled[operands[1]];
-    } else if (instruction.op == Op::declare || instruction.op == Op::get) {
-      if (!lanes[operands[0]].uniform()) swizzled[id] = swizzled[operands[0]];
+      // A variable takes the order of its next value, so that a loop converts nothing.
+      if (!settled) swizzled[operands[0]] = swizzled[operands[1]];
+    } else if (instruction.op == Op::get) {
+      swizzled[id] = swizzled[operands[0]];
     } else if (lanes[id].varying && tolerates_swizzle(instruction)) {
       const Id leader = operands[lanes[operands[0]].uniform() ? 1 : 0];
       swizzled[id] = swizzled[leader] != (instruction.op == Op::mul_hi);

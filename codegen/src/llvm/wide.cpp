@@ -22,4 +22,18 @@ Reg WideOrder::low_half(Writer& w, const Reg& a) const {
   return w.shuffle(words, words, a.type.lanes, [&](int n) { return 2 * lane_at(a.type, n); });
 }
 
+Reg wide_mul_hi(Writer& w, const Reg& a, const Reg& b) {
+  const auto low = [&](const Reg& x) { return w.binary("and", x, constant(x.type, 0xFFFFFFFF)); };
+  const auto high = [&](const Reg& x) { return w.binary("lshr", x, constant(x.type, 32)); };
+  const std::array left{low(a), high(a)};
+  const std::array right{low(b), high(b)};
+  const auto product = [&](int m, int n) { return w.binary("mul", left[m], right[n]); };
+  const Reg carry = high(product(0, 0));
+  const Reg first = w.binary("add", product(1, 0), carry);
+  const Reg first_low = low(first);
+  const Reg second = high(w.binary("add", product(0, 1), first_low));
+  const Reg carries = w.binary("add", high(first), second);
+  return w.binary("add", product(1, 1), carries);
+}
+
 }  // namespace randjit::detail::llvm

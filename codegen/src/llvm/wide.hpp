@@ -31,4 +31,7 @@ class WideOrder {
   bool permutes_;
 };
 
+/// The upper halves of the products of two u64 vectors, which LLVM would work out lane by lane.
+Reg wide_mul_hi(Writer& w, const Reg& a, const Reg& b);
+
 }  // namespace randjit::detail::llvm

@@ -15,7 +15,7 @@ void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, con
     const Instruction& instruction = program[id];
     int instructions = 0;
     if (instruction.op == Op::store) {
-      instructions = 3 * instruction.width;
+      instructions = (lanes.is_run_of_lines(instruction) ? 3 : 20) * instruction.width;
       ++work.stores;
       work.bytes_stored += instruction.width * size_of(instruction.type);
     } else if (lanes[id].varying && instruction.op == Op::aes_round) {
@@ -25,6 +25,8 @@ void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, con
       instructions = size_of(instruction.type) == 8 ? 2 : 1;
       if (instructions == 2) work.wide += instructions;
     }
+    work.diverges =
+        work.diverges || (instruction.op == Op::loop && lanes[instruction.operands[0]].varying);
     work.written += instructions;
     work.run += instruction.invariant ? 0 : trips * std::max(instructions, 1);
     if (instruction.op == Op::later) continue;

@@ -13,6 +13,8 @@ struct Work {
   double run = 0;
   /// The part of `written` that works on 64 bits.
   int wide = 0;
+  /// Some loop goes on until its last lane is done.
+  bool diverges = false;
   int aes_rounds = 0;
   int stores = 0;
   u64 bytes_stored = 0;

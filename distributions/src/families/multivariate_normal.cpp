@@ -64,13 +64,17 @@ void sample_band(const Draws& draws, Event& event, Value band) {
   repeat(cast<u32>(cast<i32>(event.table(start))), [&](Value tile) {
     const Line normals = tile_normals(draws.iteration(tile));
     const Value first = start + 1 + (cast<u64>(tile) * tile_size);
-    for (u64 row = 0; row < band_rows; ++row) {
-      Value sum = sums[row];
-      for (u64 column = 0; column < tile_columns; ++column) {
-        sum = fma(event.table(first + ((column * band_rows) + row)), normals[column], sum);
+    const auto add_to_half = [&](u64 first_row) {
+      for (u64 row = first_row; row < first_row + (band_rows / 2); ++row) {
+        Value sum = sums[row];
+        for (u64 column = 0; column < tile_columns; ++column) {
+          sum = fma(event.table(first + ((column * band_rows) + row)), normals[column], sum);
+        }
+        sums[row] = sum;
       }
-      sums[row] = sum;
-    }
+    };
+    add_to_half(0);
+    when((band * band_rows) + (band_rows / 2) < event.end(), [&] { add_to_half(band_rows / 2); });
   });
   for (u64 row = 0; row < band_rows; ++row) {
     const Value component = (band * band_rows) + row;
