@@ -16,7 +16,13 @@ LARGE_SIZES = (2**24, 2**26, 2**28, 2**31)
 
 
 def transposed(dtype: str, count: int) -> Any:
-    return output(dtype, count).reshape(isqrt(count), -1).T
+    return output(dtype, count).reshape(1 << count.bit_length() // 2, -1).T
+
+
+def transposed_odd(dtype: str, count: int) -> Any:
+    """Its rows start at different places in a block. It has a few more than `count`."""
+    side = isqrt(count) | 1
+    return output(dtype, side * side).reshape(side, side).T
 
 
 def every_other(dtype: str, count: int) -> Any:
@@ -42,12 +48,14 @@ def shard(spec: str, dtype: str) -> Entrant:
 def layout_rows() -> Iterator[Row]:
     checks = (
         slower("transposed over dense", "transposed", "dense", 1.5),
+        slower("odd over dense", "transposed, odd side", "dense", 1.5),
         slower("shard over dense", "column shard", "dense", 1.15),
     )
     for spec, dtype in CASES:
         columns = {
             "dense": [native.ours(spec, dtype)],
             "transposed": [laid_out(spec, dtype, transposed)],
+            "transposed, odd side": [laid_out(spec, dtype, transposed_odd)],
             "column shard": [shard(spec, dtype)],
             "stride of 2": [laid_out(spec, dtype, every_other)],
         }

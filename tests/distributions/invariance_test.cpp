@@ -174,6 +174,24 @@ TEST_P(Invariance, TransposedBoxesWhoseRowsKeepStep) {
   }
 }
 
+TEST_P(Invariance, TransposedBoxesWhoseRowsAreStaggered) {
+  std::mt19937_64 random(4);
+  Placement placement(random);
+  placement.shape = {37, 2, 141};
+  placement.strides = {1, 5700, 40};
+  placement.offset = 3;
+  placement.capacity = 11400;
+  // The last box crosses a segment, which staggered groups cannot.
+  for (const Window& window :
+       {Window{{37, 2, 141}, {0, 0, 0}}, Window{{i64{1} << 40, 3, 151}, {i64{1} << 35, 1, 6}},
+        Window{{i64{1} << 40, 3, 151}, {((i64{1} << 31) / 453) - 9, 1, 6}}}) {
+    placement.window = window;
+    expect_placed(family("bits")(), DType::u8, Engine::ars4x32_7, placement);
+    expect_placed(family("normal")(), DType::f64, Engine::philox4x32_10, placement);
+    expect_placed(busy(0.5), DType::f32, Engine::philox4x32_7, placement);
+  }
+}
+
 TEST_P(Invariance, TransposedOutputsWithTensorsAndInPlace) {
   std::vector<f32> numbers(40 * 20);
   std::iota(numbers.begin(), numbers.end(), 0.0F);

@@ -46,7 +46,8 @@ void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& 
   const u64 index = job.index != nullptr ? 1 + static_cast<u64>(job.index->dtype()) : 0;
   key.push_back(static_cast<u64>(job.out.dtype()) | (index << 8) | (geometry.shape.size() << 16) |
                 (static_cast<u64>(geometry.grouping.size) << 24) | (u64{geometry.in_place} << 32) |
-                (u64{geometry.across} << 33) | (job.operands.size() << 40));
+                (u64{geometry.band != 0} << 33) | (u64{geometry.staggered()} << 34) |
+                (job.operands.size() << 40));
   for (const Operand& operand : job.operands) {
     key.push_back(static_cast<u64>(operand.kind) | (static_cast<u64>(operand.type) << 8));
     if (operand.kind == Operand::Kind::constant) key.push_back(operand.word);

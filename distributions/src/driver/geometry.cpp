@@ -90,8 +90,8 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
       tracks[track].back() = 0;
   }
   if (can_group_on(job, last)) return;
-  across = along != last && can_group_across(job, along);
-  if (across) {
+  if (along != last) band = band_on(job, along);
+  if (band != 0) {
     swap_axes(along, last - 1);
   } else {
     grouping = {};
@@ -113,13 +113,37 @@ bool Geometry::can_group_on(const FillJob& job, std::size_t axis) const {
   return tracks[position_track][axis] == 1 && job.index == nullptr;
 }
 
-bool Geometry::can_group_across(const FillJob& job, std::size_t axis) const {
-  // These keep the segments long enough to fill a cube, and few enough for a grid's z.
-  constexpr u64 longest_pitch = segment_length >> 8;
-  constexpr u64 longest_span = segment_length << 15;
-  return grouping.size != 0 && grouping.steps == 1 && shape[axis] >= grouping.size &&
-         can_group_on(job, axis) && keeps_step(axis) && pitch() != 0 && pitch() <= longest_pitch &&
-         static_cast<u64>(shape.back()) <= longest_span / pitch();
+int Geometry::band_on(const FillJob& job, std::size_t axis) const {
+  const int size = grouping.size;
+  if (size == 0 || grouping.steps != 1 || shape[axis] < size || pitch() == 0 ||
+      !can_group_on(job, axis))
+    return 0;
+  if (keeps_step(axis)) {
+    // These keep the segments long enough to fill a cube, and few enough for a grid's z.
+    constexpr u64 longest_pitch = segment_length >> 8;
+    constexpr u64 longest_span = segment_length << 15;
+    return pitch() <= longest_pitch && static_cast<u64>(shape.back()) <= longest_span / pitch()
+               ? size
+               : 0;
+  }
+  // A staggered group's operands would lie in different rows for each unit.
+  const bool reads_rows = std::ranges::any_of(job.operands, [](const Operand& operand) {
+    return operand.has_strides() && !operand.shared_by_group;
+  });
+  // A band costs one group more than it stores, but more rows at once would crowd the caches.
+  constexpr int groups_in_band = 4;
+  const u64 wide = u64{1} * size * groups_in_band;
+  const bool items_fit = static_cast<u64>(shape.back()) * wide <= segment_length;
+  return !reads_rows && size <= 16 && segments_spanned() == 1 && items_fit ? static_cast<int>(wide)
+                                                                           : 0;
+}
+
+u64 Geometry::segments_spanned() const {
+  u64 last = first_position;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    last += static_cast<u64>((shape[axis] - 1) * tracks[position_track][axis]);
+  }
+  return 1 + (last / segment_length) - (first_position / segment_length);
 }
 
 bool Geometry::keeps_step(std::size_t group_axis) const {
@@ -133,9 +157,11 @@ bool Geometry::keeps_step(std::size_t group_axis) const {
 u64 Geometry::rows() const {
   u64 count = 1;
   for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) {
-    const u64 size = grouping.size;
-    const bool banded = across && axis + 2 == shape.size();
-    count *= banded ? ceil_div((first_position % size) + shape[axis], size) : shape[axis];
+    if (band == 0 || axis + 2 != shape.size()) {
+      count *= shape[axis];
+    } else {
+      count *= ceil_div((staggered() ? 0 : first_position % band) + shape[axis], band);
+    }
   }
   return count;
 }
@@ -143,18 +169,13 @@ u64 Geometry::rows() const {
 u64 Geometry::segments() const {
   const u64 length = shape.back();
   if (grouping.size == 0) return ceil_div(length, segment_length);
-  u64 last = first_position;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    last += static_cast<u64>((shape[axis] - 1) * tracks[position_track][axis]);
-  }
-  return 1 + std::min((last / segment_length) - (first_position / segment_length),
-                      ceil_div((length - 1) * pitch(), segment_length));
+  return std::min(segments_spanned(), 1 + ceil_div((length - 1) * pitch(), segment_length));
 }
 
 u64 Geometry::items() const {
   const u64 length = shape.back();
   if (grouping.size == 0) return std::min(length, segment_length);
-  if (across) return std::min(length, ceil_div(segment_length, pitch()));
+  if (band != 0) return std::min(length, ceil_div(segment_length, pitch()));
   const u64 size = grouping.size;
   const u64 lead = keeps_step(shape.size() - 1) ? first_position & (size - 1) : size - 1;
   return std::min(ceil_div(lead + length, size), segment_length / size);

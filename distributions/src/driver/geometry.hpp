@@ -19,12 +19,15 @@ struct Geometry {
   u64 first_position = 0;
   /// Size 0 when each unit makes one element.
   Grouping grouping;
-  /// Groups lie across the rows, on the axis before the last, as they do in a transposed output.
-  /// The grid's y then counts bands of `grouping.size` rows.
-  bool across = false;
+  /// Where groups lie across the rows, on the axis before the last, as in a transposed output, each
+  /// unit serves a band of this many rows, and the grid's y counts bands. Otherwise 0.
+  int band = 0;
   /// An operand is the output itself.
   bool in_place = false;
 
+  /// A band starts at different places of a group along its length, so it is several groups wide.
+  /// Any other band is one group, and the first may start before row 0.
+  bool staggered() const { return band > grouping.size; }
   /// Or bands of them.
   u64 rows() const;
   /// The most segments that a row touches.
@@ -36,7 +39,9 @@ struct Geometry {
   void swap_axes(std::size_t a, std::size_t b);
   /// Whether all positions of a group along this axis have the same key.
   bool can_group_on(const FillJob& job, std::size_t axis) const;
-  bool can_group_across(const FillJob& job, std::size_t axis) const;
+  /// The band for groups on this axis, or 0 if they cannot lie there.
+  int band_on(const FillJob& job, std::size_t axis) const;
+  u64 segments_spanned() const;
   /// Whether a step on any other axis leads to the same place within a group.
   bool keeps_step(std::size_t group_axis) const;
   /// The positions from one element of a row to the next.

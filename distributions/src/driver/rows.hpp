@@ -1,0 +1,78 @@
+#pragma once
+
+#include "geometry.hpp"
+#include "randjit/core/detail/builder.hpp"
+
+// A Geometry as a kernel sees it: its parameters, and the part of the output that one y and z
+// cover.
+
+namespace randjit::detail {
+
+/// An operand inside the kernel.
+struct Reader {
+  /// A tensor that is the same along a row is read once, and becomes a scalar.
+  Operand::Kind kind = Operand::Kind::scalar;
+  /// Its value, or a counter's first.
+  Value fixed{};
+  /// A tensor's elements, or a counter's offsets.
+  Run run{};
+  bool shared_by_group = false;
+
+  Line line(Value index, int width) const;
+};
+
+/// The part of a row that lies in one segment. Indices into it are u32.
+struct Row {
+  Run out;
+  std::vector<Reader> readers;
+  Value first_position;
+  Value pitch;
+
+  Value position(Value index) const { return first_position + (cast<u64>(index) * pitch); }
+  Line operands(Value index) const;
+  /// Each operand's values at `width` elements.
+  std::vector<Line> operands(Value index, int width) const;
+};
+
+class Rows {
+ public:
+  /// Declares all the kernel's parameters.
+  Rows(Builder& builder, const FillJob& job, const Geometry& geometry);
+
+  /// `in_band` is a u32 that picks a row of the band, if there is one. Those that lie outside the
+  /// output are empty.
+  Row at(std::optional<Value> in_band = {}) const;
+  /// The u32 number of rows in a staggered band that are not empty.
+  Value band_rows() const;
+
+  const Value& segment_start() const { return segment_start_; }
+  /// The u32 offset in the segment of the first element of the row, or of the band's first row.
+  const Value& start() const { return start_; }
+  /// The u32 number of a row's elements in the segment.
+  const Value& count() const { return count_; }
+  /// The positions from one element of a row to the next.
+  const Value& pitch() const { return strides_[Geometry::position_track].back(); }
+
+ private:
+  void locate_row();
+  void locate_segment();
+  Value offset_of(const Line& place, std::size_t track) const;
+
+  const Geometry& geometry_;
+  u32 out_buffer_;
+  std::vector<Reader> readers_;
+  Value row_;
+  Value rows_;
+  Value first_position_;
+  Line shape_;
+  std::vector<Line> strides_;
+
+  Line place_;
+  Value segment_start_;
+  Value count_;
+  /// The row's elements in earlier segments.
+  Value skipped_;
+  Value start_;
+};
+
+}  // namespace randjit::detail
