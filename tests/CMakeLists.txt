@@ -66,6 +66,7 @@ randjit_test(backends)
 if(RANDJIT_WITH_LLVM)
   randjit_test(stress)
   target_compile_definitions(stress_test PRIVATE RANDJIT_SANITIZE="${RANDJIT_SANITIZE}")
+  add_subdirectory(aarch64)
 endif()
 
 randjit_test(cuda)

@@ -45,7 +45,7 @@ Buffers run(const Client& client, const test::RandomProgram& made, u64 seed) {
 std::vector<std::string> compiling_devices() {
   std::vector<std::string> devices = test::suite_devices();
   std::erase(devices, "reference");
-  devices.insert(devices.end(), {"as:x86-64-v4", "as:neoverse-v2"});
+  devices.insert(devices.end(), {"as:x86-64-v4", "as:neoverse-v2", "qemu:neoverse-n1"});
   // NVRTC has another optimiser for the newest GPUs.
   devices.insert(devices.end(), {"ptx:sm_120", "cuda-source"});
   return devices;

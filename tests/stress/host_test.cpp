@@ -1,7 +1,6 @@
 // Hosts with unusual settings, or short of something.
 
 #include <sched.h>
-#include <spawn.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 
@@ -14,6 +13,7 @@
 #include "common.hpp"
 #include "randjit/core/error.hpp"
 #include "support/paths.hpp"
+#include "support/spawn.hpp"
 
 namespace randjit::test {
 namespace {
@@ -120,13 +120,8 @@ bool generate_locale(const std::string& name) {
   const std::string path = folder + "/" + name;
   fs::create_directories(folder);
   setenv("LOCPATH", folder.c_str(), 1);
-  if (fs::exists(path + "/LC_NUMERIC")) return true;
-  const std::array<const char*, 7> command{"localedef", "-f",         "UTF-8",
-                                           "-i",        name.c_str(), path.c_str()};
-  pid_t child = 0;
-  return posix_spawnp(&child, command[0], nullptr, nullptr, const_cast<char**>(command.data()),
-                      environ) == 0 &&
-         child_passed(child);
+  return fs::exists(path + "/LC_NUMERIC") ||
+         program_succeeds({"localedef", "-f", "UTF-8", "-i", name, path});
 }
 
 TEST_F(Host, LocalesChangeNothing) {

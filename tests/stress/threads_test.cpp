@@ -151,6 +151,20 @@ TEST_F(Fork, FromInsideATraceDoesNotWaitForItself) {
   }));
 }
 
+TEST_F(Fork, ChildrenShareASeedButNeverTheSystemsKey) {
+  const auto draw = [] {
+    std::vector<u64> words(2);
+    fill(open_device("reference"), family("bits")(), TensorRef::of(words));
+    return words;
+  };
+  EXPECT_TRUE(holds_in_child([&] {
+    draw();
+    EXPECT_NE(from_child(draw), from_child(draw));
+    seed(1);
+    EXPECT_EQ(from_child(draw), from_child(draw));
+  }));
+}
+
 std::array<std::atomic<u32>, 3> rounds_done;
 
 void wait_for_rounds(u32 more) {

@@ -4,6 +4,7 @@
 #include "randjit/backends/devices.hpp"
 #include "support/cuda/host_build.hpp"
 #include "support/cuda/stand_in.hpp"
+#include "support/emulated.hpp"
 
 namespace randjit::test {
 
@@ -25,6 +26,7 @@ Client open_test_device(const std::string& name) {
   if (name == "ptx:sm_120") return stand_in::open(stand_in::sm_120);
   // The host, running the vectors that are emitted for a processor that it may lack.
   if (name.starts_with("as:")) return Client(detail::make_cpu_device_imitating(name.substr(3)));
+  if (name.starts_with("qemu:")) return open_emulated(name.substr(5));
   if (name == "cuda-source") return open_host_build();
   return open_device(name);
 }

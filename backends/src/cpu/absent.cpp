@@ -14,6 +14,7 @@ namespace {
 std::shared_ptr<Device> make_cpu_device(std::string_view /*processor*/) { absent(); }
 std::shared_ptr<Device> make_cpu_device_imitating(std::string_view /*processor*/) { absent(); }
 CpuTarget cpu_target(std::string_view /*processor*/) { absent(); }
+std::string cpu_object(const Program& /*program*/, std::string_view /*processor*/) { absent(); }
 std::string cpu_assembly(const Program& /*program*/, std::string_view /*processor*/) { absent(); }
 
 }  // namespace randjit::detail

@@ -2,12 +2,8 @@
 
 #include <randjit_llvm.h>
 
-#include <bit>
-#include <cmath>
-#include <cstring>
-
+#include "imports.hpp"
 #include "randjit/backends/detail/cpu.hpp"
-#include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/float_env.hpp"
 #include "randjit/core/detail/fork.hpp"
@@ -32,46 +28,6 @@ RandjitLlvmSink into(std::string& text) {
   return {&text, [](void* context, const char* bytes, std::size_t size) {
             static_cast<std::string*>(context)->assign(bytes, size);
           }};
-}
-
-/// A 16-bit float travels in the low bits of a float's register.
-template <DType To, DType From>
-float convert_in_register(float value) {
-  const u64 bits = truncate_to(From, std::bit_cast<u32>(value));
-  return std::bit_cast<float>(static_cast<u32>(convert(To, From, bits)));
-}
-
-template <class Function>
-RandjitLlvmImport provide(const char* name, Function* function) {
-  return {name, reinterpret_cast<void*>(function)};
-}
-
-/// All that a kernel may call. Most stand in for instructions that older processors lack.
-auto imports() {
-  return std::array{
-      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it views a literal.
-      provide(move_lines_symbol.data(), move_lines),
-      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): so does this.
-      provide(mix_blocks_symbol.data(), mix_blocks),
-      provide("memcpy", std::memcpy),
-      provide("memmove", std::memmove),
-      provide("memset", std::memset),
-      provide("fma", ::fma),
-      provide("fmaf", ::fmaf),
-      provide("floor", ::floor),
-      provide("floorf", ::floorf),
-      provide("trunc", ::trunc),
-      provide("truncf", ::truncf),
-      provide("nearbyint", ::nearbyint),
-      provide("nearbyintf", ::nearbyintf),
-      provide("rint", ::rint),
-      provide("rintf", ::rintf),
-      provide("roundeven", ::roundeven),
-      provide("roundevenf", ::roundevenf),
-      provide("__extendhfsf2", convert_in_register<DType::f32, DType::f16>),
-      provide("__truncsfhf2", convert_in_register<DType::f16, DType::f32>),
-      provide("__truncsfbf2", convert_in_register<DType::bf16, DType::f32>),
-  };
 }
 
 CpuTarget target_of(const RandjitLlvmProcessor& processor) {
@@ -123,7 +79,7 @@ std::string CpuCompiler::compile(const std::string& module, bool as_assembly) co
 
 LoadedCode::LoadedCode(const std::string& object, const std::string& symbol) {
   const SpareMemory spare(least_spare + (4 * object.size()), "load a kernel");
-  const auto provided = imports();
+  const auto provided = kernel_imports();
   void* address = nullptr;
   std::string reason;
   code_.reset(randjit_llvm_load(object.data(), object.size(), provided.data(), provided.size(),
@@ -139,6 +95,11 @@ void LoadedCode::Unload::operator()(RandjitLlvmCode* code) const {
 }
 
 CpuTarget cpu_target(std::string_view processor) { return CpuCompiler(processor).target(); }
+
+std::string cpu_object(const Program& program, std::string_view processor) {
+  const CpuCompiler compiler(processor);
+  return compiler.object(emit_llvm(program, compiler.target()));
+}
 
 std::string cpu_assembly(const Program& program, std::string_view processor) {
   const CpuCompiler compiler(processor);

@@ -1,8 +1,6 @@
 #include "support/cuda/host_build.hpp"
 
 #include <dlfcn.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -13,6 +11,7 @@
 #include "randjit/codegen/detail/cuda.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "support/paths.hpp"
+#include "support/spawn.hpp"
 
 namespace randjit::test {
 namespace {
@@ -20,26 +19,11 @@ namespace {
 using detail::Queue;
 
 void run_compiler(const std::string& source, const std::string& library) {
-  const std::string prelude = source_path("tests/support/cuda/host_prelude.inc");
-  const std::array<const char*, 16> command{RANDJIT_CXX_COMPILER,
-                                            "-std=c++20",
-                                            "-w",
-                                            "-shared",
-                                            "-fPIC",
-                                            "-ffp-contract=off",
-                                            "-fsanitize=undefined",
-                                            "-fsanitize-undefined-trap-on-error",
-                                            "-include",
-                                            prelude.c_str(),
-                                            source.c_str(),
-                                            "-o",
-                                            library.c_str()};
-  pid_t child = 0;
-  int status = -1;
-  if (posix_spawn(&child, command[0], nullptr, nullptr, const_cast<char**>(command.data()),
-                  environ) != 0 ||
-      waitpid(child, &status, 0) != child || status != 0) {
-    detail::fail(ErrorKind::device, "{} could not build {}", command[0], source);
+  if (!program_succeeds(
+          {RANDJIT_CXX_COMPILER, "-std=c++20", "-w", "-shared", "-fPIC", "-ffp-contract=off",
+           "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-include",
+           source_path("tests/support/cuda/host_prelude.inc"), source, "-o", library})) {
+    detail::fail(ErrorKind::device, "{} could not build {}", RANDJIT_CXX_COMPILER, source);
   }
 }
 

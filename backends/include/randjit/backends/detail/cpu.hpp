@@ -10,6 +10,7 @@ namespace randjit::detail {
 
 CpuTarget cpu_target(std::string_view processor);
 
+std::string cpu_object(const Program& program, std::string_view processor);
 std::string cpu_assembly(const Program& program, std::string_view processor);
 
 /// A device that runs on the host what the emitter writes for `processor`. LLVM splits the vectors
