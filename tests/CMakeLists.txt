@@ -21,6 +21,7 @@ set(ENV{PATH} "@PROJECT_BINARY_DIR@/bin:@PROJECT_BINARY_DIR@/venv/bin:$ENV{PATH}
 # pip compiles nothing, so the few modules that the tests import are compiled once, on first use.
 set(ENV{PYTHONPYCACHEPREFIX} "@PROJECT_BINARY_DIR@/pycache")
 unset(ENV{PYTHONDONTWRITEBYTECODE})
+set(ENV{RANDJIT_SANITIZE} "@RANDJIT_SANITIZE@")
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
              ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)

@@ -3,8 +3,8 @@
 
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/devices.hpp"
+#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/registry.hpp"
-#include "randjit/distributions/streams/stream.hpp"
 #include "support/sample.hpp"
 #include "support/suite.hpp"
 
@@ -60,7 +60,7 @@ TEST_P(AArch64, RunsEveryEngineAndDtype) {
 }
 
 TEST_P(AArch64, RunsEveryStream) {
-  for (const StreamExample& example : stream_examples()) {
+  for (const detail::StreamExample& example : detail::stream_examples()) {
     if (!is_my_turn()) continue;
     const auto on = [&](const Client& device) {
       const Handle memory = device.empty(element_count(example.shape) * size_of(example.dtype));

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -93,3 +94,40 @@ def test_a_terminal_gets_a_progress_bar_and_no_raw_bytes() -> None:
     os.close(terminal)
     assert b"42%" in os.read(screen, 1000)
     os.close(screen)
+
+
+def test_a_killed_run_keeps_the_old_file_and_leaves_only_its_hidden_draft() -> None:
+    Path("x.npy").write_text("old")
+    command = words("sample bits --shape 2000000000 --dtype u8 --out x.npy")
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not any(p.stat().st_size for p in Path().glob(".rand*")):
+            time.sleep(0.001)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert Path("x.npy").read_text() == "old"
+    assert sorted(name[:9] for name in os.listdir()) == [".randjit-", "x.npy"]
+
+
+@pytest.mark.skipif(bool(os.getenv("RANDJIT_SANITIZE")), reason="sanitizers cannot run under a cap")
+def test_a_memory_cap_gives_the_whole_file_or_one_message() -> None:
+    arguments = "sample gamma(2.5) --shape 3000000 --out"
+    expected = succeed(f"{arguments} -")
+    statuses = set()
+    for mebibytes in range(40, 400, 4):
+        result = subprocess.run(
+            ["prlimit", f"--as={mebibytes << 20}", *words(f"{arguments} x.bin")],
+            env={**os.environ, "RANDJIT_CACHE_BYTES": "0"},
+            capture_output=True,
+            check=False,
+        )
+        statuses.add(result.returncode)
+        if result.returncode == 0:
+            break
+        assert os.listdir() == []
+        if result.returncode == 1:
+            assert re.fullmatch(rb"randjit: .*(memory|cannot allocate).*\n", result.stderr)
+        else:
+            # It could not even be loaded.
+            assert 1 not in statuses, result.stderr
+    assert 1 in statuses
+    assert Path("x.bin").read_bytes() == expected

@@ -15,7 +15,7 @@ namespace {
 
 /// LLVM is built without exceptions, so it is called only with memory to spare.
 constexpr std::size_t least_spare = std::size_t{4} << 20;
-constexpr std::size_t spare_per_byte_of_module = 256;
+constexpr std::size_t spare_per_byte_of_module = 64;  // It uses about 15.
 
 /// Memory can still run out during a call, and LLVM has many ways to say so.
 [[noreturn]] void fail_in_llvm(std::string_view action, const std::string& reason) {

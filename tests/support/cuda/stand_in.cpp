@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <functional>
 #include <list>
@@ -240,7 +241,7 @@ const std::map<std::string_view, void*> entries{
   {"cuDeviceGetCount", entry([](int* count) { gpu_at(0); *count = gpus.size(); })},
   {"cuDeviceGet", entry([](int* device, int ordinal) { gpu_at(ordinal); *device = ordinal; })},
   {"cuDeviceGetName", entry([](char* name, int size, int) {
-    *fmt::format_to_n(name, size - 1, "a stand-in GPU").out = '\0'; })},
+    std::snprintf(name, size, "a stand-in GPU"); })},
   {"cuDeviceGetAttribute", entry<get_attribute>()},
   {"cuDevicePrimaryCtxRetain", entry([](Context** context, int device) {
     gpu_at(device);
