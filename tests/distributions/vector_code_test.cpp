@@ -43,6 +43,13 @@ TEST_P(VectorCode, EachInstructionSetGetsItsFullWidth) {
   }
 }
 
+TEST_P(VectorCode, PhiloxMultipliesOnceWhereMultipliesAreScarce) {
+  const detail::Program bits = dense("bits", DType::u32);
+  EXPECT_TRUE(has(cpu_assembly(bits, "znver3"), "vpmulld"));
+  EXPECT_FALSE(has(cpu_assembly(bits, "skylake"), "vpmulld"));
+  EXPECT_FALSE(has(cpu_assembly(bits, "neoverse-n1"), "\tmul\tv"));
+}
+
 TEST_P(VectorCode, OnlyKernelsThatOutrunMemoryBypassTheCaches) {
   const auto streams = [&](const char* name, Engine engine) {
     return has(cpu_assembly(dense(name, DType::f32, engine), "znver3"), "vmovnt");

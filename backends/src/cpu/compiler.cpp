@@ -39,6 +39,7 @@ CpuTarget target_of(const RandjitLlvmProcessor& processor) {
     target.lanes = 16;
     target.vector_registers = 32;
   }
+  target.multiplies_words_quickly = std::string_view(processor.name) == "znver3";
   if (processor.has_vaes) target.aes_lanes = target.lanes;
   return target;
 }

@@ -138,8 +138,9 @@ class CpuDevice final : public HostDevice {
   std::shared_ptr<const Executable> load(std::string_view digest,
                                          FunctionRef<const Program&()> program) override {
     // A device that imitates another has the host's compiler.
-    const std::string shape = fmt::format("{} {} {}", static_cast<int>(target_.family),
-                                          target_.lanes, target_.vector_registers);
+    const std::string shape =
+        fmt::format("{} {} {} {}", static_cast<int>(target_.family), target_.lanes,
+                    target_.vector_registers, target_.multiplies_words_quickly);
     return open(cached_on_disk({build_id(), compiler_.identity(), shape, digest},
                                [&] { return build(program()); }));
   }

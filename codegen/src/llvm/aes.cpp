@@ -25,13 +25,13 @@ Reg x86_round(Writer& w, const Reg& state, const Reg& key, bool last) {
                 {w.convert("bitcast", state, type), w.convert("bitcast", key, type)});
 }
 
-/// Arm's instruction takes its key first, so it gets none.
-Reg arm_round(Writer& w, const Reg& state, const Reg& key, bool last) {
+/// Arm's round takes its key first, and so has none at its end.
+Reg arm_mix(Writer& w, const Reg& state, const Reg& first_key, bool last) {
   const Type bytes = Type::integer(8, 16);
   Reg block = w.call(bytes, "llvm.aarch64.crypto.aese",
-                     {w.convert("bitcast", state, bytes), constant(bytes, 0)});
+                     {w.convert("bitcast", state, bytes), w.convert("bitcast", first_key, bytes)});
   if (!last) block = w.call(bytes, "llvm.aarch64.crypto.aesmc", {block});
-  return w.binary("xor", w.convert("bitcast", block, key.type), key);
+  return w.convert("bitcast", block, state.type);
 }
 
 Reg portable_round(Writer& w, const Reg& state, const Reg& key, bool last) {
@@ -45,7 +45,9 @@ Reg portable_round(Writer& w, const Reg& state, const Reg& key, bool last) {
 /// A round on each block of a vector, in pieces as wide as the processor takes.
 Reg round_on(Writer& w, const CpuTarget& target, const Reg& state, const Reg& key, bool last) {
   if (target.aes == CpuTarget::Aes::none) return portable_round(w, state, key, last);
-  const auto round = target.aes == CpuTarget::Aes::arm ? arm_round : x86_round;
+  if (target.aes == CpuTarget::Aes::arm) {
+    return w.binary("xor", arm_mix(w, state, constant(state.type, 0), last), key);
+  }
   const int lanes = std::min(state.type.lanes, target.aes_lanes);
   std::vector<Reg> pieces;
   for (int first = 0; first < state.type.lanes; first += lanes) {
@@ -54,7 +56,7 @@ Reg round_on(Writer& w, const CpuTarget& target, const Reg& state, const Reg& ke
       return w.shuffle(all, all, lanes, [&](int n) { return first + n; });
     };
     const Reg blocks = piece(state);
-    pieces.push_back(w.convert("bitcast", round(w, blocks, piece(key), last), blocks.type));
+    pieces.push_back(w.convert("bitcast", x86_round(w, blocks, piece(key), last), blocks.type));
   }
   return w.concatenate(pieces);
 }
@@ -148,10 +150,22 @@ void Pass::emit_aes(Id id) {
   const BlockPlan& plan = function_.module.blocks;
   Lines state = blocks(std::span(round.operands).first(4), plan.whole[id]);
   const Lines key = blocks(std::span(round.operands).last(4), plan.whole[id]);
+  const CpuTarget& target = function_.module.target;
+  const bool last = round.immediate != 0;
+  const auto previous = producing_round(program_, spreads_, std::span(round.operands).first(4));
   for (int chain = 0; chain < chains_; ++chain) {
     for (std::size_t n = 0; n < 4; ++n) {
-      state[n][chain] = round_on(w, function_.module.target, state[n][chain], key[n][chain],
-                                 round.immediate != 0);
+      Reg& block = state[n][chain];
+      if (target.aes != CpuTarget::Aes::arm) {
+        block = round_on(w, target, block, key[n][chain], last);
+        continue;
+      }
+      // The previous round's key goes into this one's instruction, which leaves its xor dead.
+      std::pair input(block, constant(block.type, 0));
+      if (previous) input = unkeyed_[*previous][unkeyed_[id].size()];
+      const Reg mixed = arm_mix(w, input.first, input.second, last);
+      unkeyed_[id].emplace_back(mixed, key[n][chain]);
+      block = w.binary("xor", mixed, key[n][chain]);
     }
   }
   // Words that nothing reads may as well be wrong.

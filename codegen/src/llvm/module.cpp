@@ -148,8 +148,12 @@ void Function::drain(Id later) {
 
 std::string emit_llvm(const Program& program, const CpuTarget& target) {
   llvm::Module module{program, target, llvm::LaneAnalysis(program)};
-  if (target.family == CpuTarget::Family::x86_64)
-    module.swizzled = llvm::find_swizzled(program, module.lanes);
+  if (!target.multiplies_words_quickly) {
+    module.shared_products = llvm::find_shared_products(program, module.lanes);
+  }
+  if (target.family == CpuTarget::Family::x86_64) {
+    module.swizzled = llvm::find_swizzled(program, module.lanes, module.shared_products);
+  }
   module.swizzled.resize(program.instructions.size());
   module.blocks = llvm::plan_blocks(program, module.lanes);
   module.picks = llvm::find_picks(program, module.lanes);

@@ -110,9 +110,8 @@ void Pass::emit_vectors(Id id) {
     values_[id] = lines_[instruction.operands[0]][instruction.immediate];
   } else if (instruction.op == Op::item) {
     values_[id] = item_[instruction.immediate];
-  } else if (function_.module.target.family == CpuTarget::Family::x86_64 &&
-             tolerates_swizzle(instruction)) {
-    emit_swizzled(id);
+  } else if (tolerates_swizzle(instruction)) {
+    emit_words(id);
   } else if (function_.module.picks[id] == Pick::address) {
     pick_address(id);
   } else if (!spreads_.is_bound_check(id)) {
@@ -186,14 +185,23 @@ Reg Pass::blend(const Reg& boolean, const Reg& if_true, const Reg& if_false) {
                   if_false);
 }
 
-void Pass::emit_swizzled(Id id) {
+void Pass::emit_words(Id id) {
   const Instruction& instruction = program_[id];
-  const bool flips = instruction.op == Op::mul_hi;
-  const Vectors a = vectors_in_order(instruction.operands[0], swizzled_[id] != flips);
-  const Vectors b = vectors_in_order(instruction.operands[1], swizzled_[id] != flips);
+  const bool swizzles = function_.module.target.family == CpuTarget::Family::x86_64;
+  const SharedProducts& shared = function_.module.shared_products;
+  if (const auto upper = shared.find(id); upper != shared.end()) {
+    values_[id] = per_chain(
+        [&](int chain) { return halves(w, products_[upper->second][chain], false, swizzles); });
+    return;
+  }
+  const bool is_upper = instruction.op == Op::mul_hi;
+  const bool order = swizzled_[id] != (is_upper && swizzles);
+  const Vectors a = vectors_in_order(instruction.operands[0], order);
+  const Vectors b = vectors_in_order(instruction.operands[1], order);
   values_[id] = per_chain([&](int chain) {
-    if (flips) return swizzled_mul_hi(w, a[chain], b[chain]);
-    return emit_arithmetic(w, program_, instruction, std::array{a[chain], b[chain]});
+    if (!is_upper) return emit_arithmetic(w, program_, instruction, std::array{a[chain], b[chain]});
+    return halves(w, products_[id].emplace_back(multiply_words(w, a[chain], b[chain], swizzles)),
+                  true, swizzles);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "lanes.hpp"
 
 #include "randjit/codegen/detail/llvm.hpp"
+#include "swizzle.hpp"
 #include "wide.hpp"
 #include "writer.hpp"
 
@@ -23,6 +24,7 @@ struct Module {
   LaneAnalysis lanes;
   /// Invariant values at the top of the program. A function computes those that it uses on entry.
   std::vector<bool> hoisted{};
+  SharedProducts shared_products{};
   std::vector<bool> swizzled{};
   BlockPlan blocks{};
   std::vector<Pick> picks{};
@@ -98,7 +100,7 @@ class Pass {
   void emit(Id id);
   std::vector<Reg> emit_scalars(Id id);
   void emit_vectors(Id id);
-  void emit_swizzled(Id id);
+  void emit_words(Id id);
 
   const std::vector<Reg>& scalars(Id id);
   /// The value in lane 0 of something that is not varying.
@@ -181,7 +183,10 @@ class Pass {
   std::map<Id, std::vector<Reg>> values_;
   std::map<Id, Lines> lines_;
   std::map<Id, Lines> blocks_;
+  /// On Arm, a round's vectors before their keys, and those keys.
+  std::map<Id, std::vector<std::pair<Reg, Reg>>> unkeyed_;
   std::map<Id, Reg> addresses_;
+  std::map<Id, std::vector<Products>> products_;
   /// The results of 64-bit comparisons at that width.
   std::map<Id, Vectors> wide_masks_;
 };

@@ -18,6 +18,8 @@ struct CpuTarget {
   Aes aes = Aes::none;
   /// The 32-bit lanes that one AES instruction takes.
   int aes_lanes = 4;
+  /// Multiplying words is quicker than gathering the lower halves of whole products.
+  bool multiplies_words_quickly = false;
 };
 
 /// The most units that one pass of a kernel's loop covers.
