@@ -27,7 +27,7 @@ void run(Order& order, void* data) {
     if (order.is_buffer[n]) order.arguments[n] += std::bit_cast<u64>(data);
   }
   const detail::DefaultFloatEnv float_env;
-  detail::CpuCall call{0, order.units[0], 0, 0, order.cube_count};
+  detail::CpuCall call{0, order.units[0], 0, 0, order.cube_count, 0};
   for (call.z = 0; call.z < order.units[2]; ++call.z) {
     for (call.y = 0; call.y < order.units[1]; ++call.y) {
       std::bit_cast<detail::CpuEntry>(order.entry)(order.arguments.data(), &call);
