@@ -22,11 +22,6 @@ void require_number(std::string_view what, u32 number) {
   if (number >= most_numbers) reject("a {} number is {}; it must be below 2^24", what, number);
 }
 
-/// The first eight draws outside loops and in loop 0 take planes 0 to 15, which need no other key.
-u64 plane_of(const DrawScope& scope, u32 number) {
-  return (u64{number / 8} << 32) + (u64{scope.loop} * 8) + (number % 8);
-}
-
 /// A side stream gives each draw 64 bits, or a block of its own if it needs 128.
 Line side_words(DrawSource& source, const DrawScope& scope, u32 number, bool whole_block) {
   Attempt& attempt = *scope.attempt;
@@ -60,7 +55,9 @@ Value Draws::bits(u32 number, DType type) const {
   if (!is_unsigned(type)) reject("a draw of bits has type {}; it must be unsigned", name_of(type));
   require_number("draw", number);
   source_->claim_draw(scope_, number, type, false);
-  const auto first = [&] { return source_->field(scope_.path, plane_of(scope_, number), type); };
+  const auto first = [&] {
+    return source_->field(scope_.path, detail::plane_of(scope_.loop, number), type);
+  };
   if (scope_.attempt == nullptr) return first();
   const Line words = side_words(*source_, scope_, number, false);
   const Value again = type == DType::u64 ? join(words[0], words[1]) : cast(type, words[0]);
@@ -91,7 +88,7 @@ Value Draws::normal(u32 number, std::optional<DType> type) const {
   const DType word = unsigned_of(float_type(type));
   require_number("draw", number);
   source_->claim_draw(scope_, number, word, true);
-  const u64 plane = plane_of(scope_, number);
+  const u64 plane = detail::plane_of(scope_.loop, number);
   if (scope_.attempt == nullptr) return source_->normal(scope_.path, plane, word);
 
   const bool wide = word == DType::u64;
@@ -132,9 +129,8 @@ Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
   }
   Draws looping = inside(loop, nullptr);
   if (scope_.attempt == nullptr && source_->defer(false, true)) {
-    const std::size_t start = detail::Builder::current().program().instructions.size();
     const Candidate first = attempt(looping);
-    source_->defer_rejected(looping.scope_, !first.accepted, start);
+    source_->defer_rejected(looping.scope_, !first.accepted);
     return first.value;
   }
   const auto attempt_number = [&](Value count) {

@@ -43,6 +43,21 @@ TEST_P(Launch, ScalesWithARunTimeArgument) {
   }
 }
 
+TEST_P(Launch, AVariableMayBeSetUnderTheClosingBoundCheck) {
+  const Kernel square{"square", [](Unit unit, Out<u32> out) {
+                        const Value i = unit.absolute_pos();
+                        Var sum(DType::u32, 1);
+                        when(i < out.len(), [&] {
+                          sum = sum + cast<u32>(i * i);
+                          out.store(i, sum);
+                        });
+                      }};
+  const Handle out = counting(300, 0);
+  run(square, 300, TensorRef(out, DType::u32, {300}));
+  const auto got = client().read<u32>(out);
+  for (u32 i = 0; i < 300; ++i) ASSERT_EQ(got[i], (i * i) + 1) << i;
+}
+
 TEST_P(Launch, PositionsFollowCubeclInThreeDimensions) {
   const Kernel positions{"positions", [](Unit unit, Out<u64> out) {
                            Line line{unit.unit_pos(), unit.cube_pos(), unit.cube_dim(),

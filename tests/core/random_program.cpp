@@ -41,6 +41,11 @@ class Generator {
     // So that a few seeds in a row reach every operation.
     store(special_operation(one_of({DType::f32, DType::f64}), seed));
     store(special_operation(one_of({DType::i8, DType::u16, DType::i32, DType::u64}), seed));
+    // A CPU takes a closing bound check for granted wherever it can.
+    if (below(2) == 0) {
+      use_variable();
+      when(scope_.position < uniform(DType::u64, below(2 * scope_.count)), [&] { nested(); });
+    }
     result_.program = builder_.finish();
     return std::move(result_);
   }

@@ -78,6 +78,27 @@ TEST_P(Ars, GivesRandom123sAnswers) {
   }
 }
 
+TEST_P(Ars, WordsMayMeetAVariableThatComesToDifferBetweenUnits) {
+  const Kernel mix{"mix", [](Unit unit, Out<u32> out) {
+                     const Value x = cast<u32>(unit.absolute_pos());
+                     Var salt(DType::u32, 0);
+                     repeat(constant(DType::u32, 2), [&](Value turn) {
+                       const auto y = aes_round({x, turn, 0, 0}, {1, 2, 3, 4});
+                       const Value now = salt;
+                       out.store_line(unit.absolute_pos(),
+                                      {y[0] ^ now, y[1] ^ now, y[2] ^ now, y[3] ^ now});
+                       salt = x * x;
+                     });
+                   }};
+  const Handle out = client().empty(400 * sizeof(u32));
+  mix.launch(client(), {100}, {1}, TensorRef(out, DType::u32, {400}));
+  const auto got = client().read<u32>(out);
+  for (u32 n = 0; n < got.size(); ++n) {
+    const u32 x = n / 4;
+    ASSERT_EQ(got[n], aes_round({x, 1, 0, 0}, {1, 2, 3, 4})[n % 4].bits() ^ (x * x)) << n;
+  }
+}
+
 TEST_P(Ars, FillsWithBlocksWholeOrTakenApart) {
   const FillOptions options{.engine = Engine::ars4x32_7, .window = Window{{9999}, {3}}};
   for (const Distribution& each : {family("uniform")(-1, 3), family("uniform")(0, 1e-35),

@@ -242,6 +242,27 @@ TEST_P(Invariance, RejectionLoopsHoweverTheyAreArranged) {
     });
     return last + coin(d, sum - 0.5, 1, 99);
   });
+  // An attempt reads the draws around its loop, and a loop on those.
+  expect_same([&](Draws d, Value bias) {
+    const auto attempt = [&](Draws more) {
+      const Value outer = d.unit(0) + d.operand(0).normal(0) + more.operand(0).unit(0);
+      return Candidate{outer, more.unit(0) < bias};
+    };
+    return d.first_accepted(attempt) + d.unit(0);
+  });
+  expect_same([&](Draws d, Value bias) {
+    return d.first_accepted(
+        [&](Draws more) { return Candidate{coin(d, more.unit(1), 1, 9999), more.unit(0) < bias}; });
+  });
+  // Attempts share a variable, on a path that first attempts leave out.
+  expect_same([&](Draws d, Value bias) {
+    Var detours(bias);
+    return d.first_accepted([&](Draws more) {
+      const Value detour =
+          more.seldom(more.unit(1) < 0.5, bias, [&] { return detours = detours + 1, bias; });
+      return Candidate{detours + detour, more.unit(0) < bias};
+    });
+  });
   // One loop is entered twice.
   expect_same([&](Draws d, Value bias) {
     Var sum(bias);

@@ -92,6 +92,8 @@ class WholeBlocks {
       forms_[id].function = number({~u64{0}, id});
     } else if (instruction.op == Op::get) {
       forms_[id] = forms_[operands[0]];
+      // A set further down the loop has not been seen yet. If it overwrites a word, that strays.
+      if (!forms_[id].word && loops_ != loops_at_declaration_[operands[0]]) forms_[id].function = 0;
     } else if (instruction.op == Op::aes_round) {
       visit_round(id, instruction);
     } else if (instruction.op == Op::element && whole_[operands[0]]) {

@@ -68,14 +68,6 @@ Reg Pass::units_below(Id condition) {
   return w.select(starts_below, w.binary("add", more, word(1)), word(0));
 }
 
-Reg Pass::units_in_bounds(const Instruction& access) {
-  const Access at(access);
-  const Reg index = scalar_ahead(at.index);
-  const Reg length = access.checked ? scalar_ahead(at.length) : constant(index.type, ~u64{0});
-  return w.binary("udiv", w.resize(w.intrinsic("usub.sat", {length, index}), 64),
-                  word(access.width));
-}
-
 Reg Pass::clean_units(const std::set<Id>& assumed, const Reg& x, const Reg& end) {
   x_ = x;
   Reg units = w.binary("sub", end, x);
@@ -83,7 +75,10 @@ Reg Pass::clean_units(const std::set<Id>& assumed, const Reg& x, const Reg& end)
     const Instruction& instruction = program_[id];
     const Id condition = instruction.operands[0];
     if (instruction.op != Op::branch) {
-      units = w.intrinsic("umin", {units, units_in_bounds(instruction)});
+      scalar_ahead(Access(instruction).index);
+      scalar_ahead(Access(instruction).length);
+      units = w.intrinsic("umin",
+                          {units, w.binary("udiv", room(instruction), word(instruction.width))});
     } else if (instruction.rare) {
       units = w.select(scalar(condition), word(0), units);
     } else {

@@ -25,7 +25,9 @@ void Pass::emit_variable(Id id) {
   const Id source = instruction.operands.back();
   const bool swizzled = swizzled_[variable];
   const std::vector<Reg> value = varying ? vectors_in_order(source, swizzled) : scalars(source);
-  const bool masked = instruction.op == Op::set && spreads_.needs_mask(id);
+  // A clean pass has no mask, even in a branch.
+  const bool masked =
+      instruction.op == Op::set && spreads_.needs_mask(id) && !mask_.vectors.empty();
   for (std::size_t n = 0; n < slots.size(); ++n) {
     Reg next = value[n];
     if (masked) {

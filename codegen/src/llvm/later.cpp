@@ -11,13 +11,9 @@ using Odds = Writer::Odds;
 constexpr Type i32 = Type::integer(32);
 constexpr Type i64 = Type::integer(64);
 
-Reg at(Writer& w, const Reg& array, Type type, const Reg& n) {
-  return w.offset(array, w.binary("mul", n, word(type.bytes())));
-}
-
 void push(Writer& w, const ItemQueue& queue, const Reg& entry) {
   const Reg count = w.load(i64, queue.count);
-  w.store(entry, at(w, queue.entries, i64, count));
+  w.store(entry, w.entry(queue.entries, i64, count));
   w.store(w.binary("add", count, word(1)), queue.count);
 }
 
@@ -50,15 +46,15 @@ void Pass::emit_later(Id id) {
     const Reg ahead = spill(vectors(operands.ahead));
     // One flat loop over lanes and bits, so that only its end is mispredicted.
     until_cleared(w, to_bits(wanted), [&](const Reg& lane) {
-      const Reg set = w.load(i32, at(w, lane_bits, i32, lane));
+      const Reg set = w.load(i32, w.entry(lane_bits, i32, lane));
       const Reg bit = w.intrinsic("cttz", {set, flag(true)});
-      const Reg item = w.binary("add", w.load(i32, at(w, bases, i32, lane)), bit);
-      const Reg round = w.binary("and", w.binary("lshr", w.load(i32, at(w, ahead, i32, lane)), bit),
-                                 constant(i32, 1));
+      const Reg item = w.binary("add", w.load(i32, w.entry(bases, i32, lane)), bit);
+      const Reg round = w.binary(
+          "and", w.binary("lshr", w.load(i32, w.entry(ahead, i32, lane)), bit), constant(i32, 1));
       push(w, queue,
            w.binary("or", w.resize(item, 64), w.binary("shl", w.resize(round, 64), word(32))));
       const Reg rest = w.binary("and", set, w.binary("sub", set, constant(i32, 1)));
-      w.store(rest, at(w, lane_bits, i32, lane));
+      w.store(rest, w.entry(lane_bits, i32, lane));
       return w.resize(w.compare("icmp eq", rest, constant(i32, 0)), 64);
     });
     const Reg full = w.compare("icmp uge", w.load(i64, queue.count), word(ItemQueue::batch));
@@ -81,7 +77,7 @@ void Pass::run_items(Id later, const Reg& entries, const Reg& count, const ItemQ
     const Id again = Later(program_[later]).again;
     if (program_[again].op == Op::constant && program_[again].immediate == 0) return;
     until_cleared(w, to_bits(among_active(vectors(again))), [&](const Reg& lane) {
-      push(w, kept, w.binary("add", w.load(i64, at(w, entries, i64, lane)), word(u64{1} << 32)));
+      push(w, kept, w.binary("add", w.load(i64, w.entry(entries, i64, lane)), word(u64{1} << 32)));
       return word(1);
     });
   });

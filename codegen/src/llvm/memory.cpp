@@ -80,13 +80,17 @@ Reg Pass::first_address(const Instruction& access) {
   return address(access, origin, word(1), scalar(at.index));
 }
 
-/// Whether the lanes' lines are one whole stretch of memory.
-Reg Pass::is_contiguous(const Instruction& access) {
+Reg Pass::room(const Instruction& access) {
   const Access at(access);
   const Reg index = scalar(at.index);
   const Reg length = access.checked ? scalar(at.length) : constant(index.type, ~u64{0});
-  const Reg room = w.intrinsic("usub.sat", {length, index});
-  const Reg fits = w.compare("icmp uge", room, constant(index.type, u64{access.width} * lanes()));
+  return w.resize(w.intrinsic("usub.sat", {length, index}), 64);
+}
+
+/// Whether the lanes' lines are one whole stretch of memory.
+Reg Pass::is_contiguous(const Instruction& access) {
+  const Access at(access);
+  const Reg fits = w.compare("icmp uge", room(access), word(u64{access.width} * lanes()));
   const Reg dense = w.binary("and", fits, w.compare("icmp eq", scalar(at.stride), word(1)));
   return w.binary("and", dense, all_active());
 }
@@ -228,8 +232,7 @@ void Pass::scatter(const Vectors& values, const Vectors& pointers) {
   const auto store_some = [&] {
     const Reg first = w.load(i64, next);
     const auto lane_of = [&](const Reg& array, Type type, int n) {
-      const Reg start = w.offset(array, w.binary("mul", first, word(type.bytes())));
-      return w.load(type, w.offset(start, word(u64{1} * n * type.bytes())));
+      return w.load(type, w.offset(w.entry(array, type, first), word(u64{1} * n * type.bytes())));
     };
     for (int n = 0; n < lanes_a_turn; ++n) {
       const Reg value = lane_of(value_array, values[0].type.with_lanes(0), n);

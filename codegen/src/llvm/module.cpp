@@ -1,5 +1,3 @@
-
-
 #include "pass.hpp"
 #include "swizzle.hpp"
 #include "work.hpp"
@@ -76,7 +74,7 @@ std::string emit_drain(Module& module, Id later) {
     w.store(word(0), queue.count);
     w.store(word(0), position);
     sweep(w, position, count, 1, pass.lanes(), [&](const Reg& first) {
-      const Reg entries = w.offset(queue.entries, w.binary("mul", first, word(i64.bytes())));
+      const Reg entries = w.entry(queue.entries, i64, first);
       pass.run_items(later, entries, w.binary("sub", count, first), queue);
     });
   };

@@ -133,10 +133,8 @@ class Pass {
   // clean.cpp
   const Reg& scalar_ahead(Id id);
   Reg units_below(Id condition);
-  Reg units_in_bounds(const Instruction& access);
 
   // picks.cpp
-
   void pick_address(Id id);
   Vectors picked(Id id);
 
@@ -160,6 +158,8 @@ class Pass {
   Vectors in_plain_order(Id id);
   Reg address(const Instruction& access, const Reg& origin, const Reg& stride, const Reg& index);
   Reg first_address(const Instruction& access);
+  /// The elements that are in bounds from the first lane's index on.
+  Reg room(const Instruction& access);
   Reg is_contiguous(const Instruction& access);
   void move_lines(const Instruction& access, const Reg& lines);
   Vectors addresses_from(const Vectors& origin, const Instruction& access, int element,

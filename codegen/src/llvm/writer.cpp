@@ -142,6 +142,10 @@ Reg Writer::offset(const Reg& pointer, const Reg& bytes) {
                 fmt::format("getelementptr i8, {}, {}", pointer.typed(), bytes.typed()));
 }
 
+Reg Writer::entry(const Reg& array, Type type, const Reg& n) {
+  return offset(array, binary("mul", n, word(type.bytes())));
+}
+
 Reg Writer::load(Type type, const Reg& pointer) {
   return assign(type, fmt::format("load {}, {}, align 1", type.text(), pointer.typed()));
 }

@@ -80,6 +80,8 @@ class Writer {
   /// Room on the stack, for the whole function.
   Reg slot(Type type, int count = 1);
   Reg offset(const Reg& pointer, const Reg& bytes);
+  /// The address of element `n` of an array of `type`.
+  Reg entry(const Reg& array, Type type, const Reg& n);
   Reg load(Type type, const Reg& pointer);
   void store(const Reg& value, const Reg& pointer);
 

@@ -83,7 +83,6 @@ FamilySpec geometric() {
           .params = {between("p", 1e-300, 1).for_example(0.2).as(DType::f64)},
           .constraints = {median_fits({"p"}, median)},
           .outcome = Outcome::discrete,
-
           .support = "1, 2, 3, ...",
           .algorithm = "inversion of an exponential, in two parts when p is tiny",
           .sample = sampler(sample)};

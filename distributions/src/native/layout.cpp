@@ -80,11 +80,13 @@ Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value seri
 }
 
 Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
-  const Line block = memo().get({path, plane, bits_of(type)}, DType::u32, 4, reads_main_, [&] {
-    const Value number = position_ / fields_per_block(type);
-    const Quad<Value> words = main_block(path, plane, low_half(number), high_half(number), false);
-    return Line(words.begin(), words.end());
-  });
+  const Line block =
+      memo().get({path, plane, bits_of(type)}, DType::u32, 4, reads(path, plane), [&] {
+        const Value number = position_ / fields_per_block(type);
+        const Quad<Value> words =
+            main_block(path, plane, low_half(number), high_half(number), false);
+        return Line(words.begin(), words.end());
+      });
   Line fields;
   append_fields(fields, {block[0], block[1], block[2], block[3]}, type);
   return fields;
@@ -98,11 +100,34 @@ DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 pla
   return pair_at(block_fields(path, plane, word), low_half(position_));
 }
 
+RoundSource::RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop,
+                         Value round)
+    : ElementSource(engine, key, position),
+      loop_(std::move(loop)),
+      round_(round),
+      is_first_(round == 0),
+      depth_(Builder::current().depth()) {}
+
+/// Only a first attempt reads the loop's own planes, and those of the keys below it.
+Value RoundSource::reads(const KeyPath& path, u64 plane) const {
+  const auto& [own, loop] = loop_;
+  const auto [in_own, below] = std::ranges::mismatch(own, path);
+  if (!attempting_ || in_own != own.end()) return true;
+  return (below == path.end() ? loop_of(plane) : below->second >> 32) == loop ? is_first_
+                                                                              : Value(true);
+}
+
 bool RoundSource::take_over(const DrawScope& scope, FunctionRef<Value(Value)> attempt) {
-  if (LoopName(scope.path, scope.loop) != loop_) return false;
-  reads_main_ = is_first_;
-  again_ = attempt(round_);
-  reads_main_ = true;
+  const Builder& builder = Builder::current();
+  if (LoopName(scope.path, scope.loop) != loop_ || builder.repeats_within(depth_)) return false;
+  const std::size_t start = builder.program().instructions.size();
+  attempting_ = true;
+  const Value again = attempt(round_);
+  attempting_ = false;
+  failed_ = std::ranges::any_of(
+      std::span(builder.program().instructions).subspan(start),
+      [&](const Instruction& each) { return each.op == Op::set && each.operands[0] < start; });
+  again_ = again;
   return true;
 }
 
@@ -164,7 +189,7 @@ Value GroupSource::normal(const KeyPath& path, u64 plane, DType word) {
 void GroupSource::begin_element(Value offset) {
   offset_ = offset.as(DType::u32);
   element_depth_ = Builder::current().depth();
-  element_start_ = Builder::current().program().instructions.size();
+
   forget_claims();
 }
 
@@ -180,19 +205,11 @@ bool GroupSource::defer(Value condition, bool rare) {
   return true;
 }
 
-bool GroupSource::sets_earlier_variable(std::size_t start) const {
-  const std::span traced = Builder::current().program().instructions;
-  return std::ranges::any_of(traced.subspan(start), [&](const Instruction& each) {
-    return each.op == Op::set && each.operands[0] >= element_start_ && each.operands[0] < start;
-  });
-}
-
-void GroupSource::defer_rejected(const DrawScope& scope, Value rejected, std::size_t start) {
+void GroupSource::defer_rejected(const DrawScope& scope, Value rejected) {
   const LoopName loop(scope.path, scope.loop);
   const bool can_fail = !rejected.same_as(false);
   const bool is_better = !main_loop_ || (can_fail && !runs_ahead_);
-  if (is_better && !Builder::current().repeats_within(element_depth_) &&
-      !sets_earlier_variable(start)) {
+  if (is_better && !Builder::current().repeats_within(element_depth_)) {
     main_loop_ = loop;
   }
   if (loop == main_loop_ && can_fail) {

@@ -45,8 +45,8 @@ class ElementSource : public NativeSource {
   NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override;
 
  protected:
-  /// Whether the main stream is read at all by what is being traced.
-  Value reads_main_ = true;
+  /// Whether this draw's field is used at all.
+  virtual Value reads(const KeyPath& /*path*/, u64 /*plane*/) const { return true; }
 
  private:
   Value position() const override { return position_; }
@@ -59,20 +59,23 @@ class ElementSource : public NativeSource {
 /// Makes a single attempt of one loop, whose caller gathers the elements that need the next.
 class RoundSource final : public ElementSource {
  public:
-  RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop, Value round)
-      : ElementSource(engine, key, position),
-        loop_(std::move(loop)),
-        round_(round),
-        is_first_(round == 0) {}
+  RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop, Value round);
 
   bool take_over(const DrawScope& scope, FunctionRef<Value(Value)> attempt) override;
   Value starts_over() const override { return again_; }
+  /// The loop's attempts leave something to each other in a variable, so what was traced is wrong.
+  bool failed() const { return failed_; }
 
  private:
+  Value reads(const KeyPath& path, u64 plane) const override;
+
   LoopName loop_;
   Value round_;
   Value is_first_;
+  std::size_t depth_;
   Var again_{false};
+  bool attempting_ = false;
+  bool failed_ = false;
 };
 
 /// Makes first attempts only, and notes which elements need more.
@@ -88,8 +91,8 @@ class GroupSource final : public NativeSource {
   Value unfinished() const;
   Value ahead() const;
   bool rare() const { return rare_; }
-  /// The loop for a RoundSource to take over. An element must enter it at most once, and its
-  /// attempts must leave nothing to each other. One whose first attempt can be seen to fail is
+  /// The loop for a RoundSource to take over. An element must enter it at most once.
+  /// One whose first attempt can be seen to fail is
   /// preferred.
   const std::optional<LoopName>& main_loop() const { return main_loop_; }
 
@@ -97,20 +100,18 @@ class GroupSource final : public NativeSource {
   NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override;
   Value normal(const KeyPath& path, u64 plane, DType word) override;
   bool defer(Value condition, bool rare) override;
-  void defer_rejected(const DrawScope& scope, Value rejected, std::size_t start) override;
+  void defer_rejected(const DrawScope& scope, Value rejected) override;
 
  private:
   Value position() const override { return group_.position(offset_); }
   Line compute_fields(const KeyPath& path, u64 plane, DType type) const;
   Line fields(const KeyPath& path, u64 plane, DType type);
-  /// Whether the instructions from `start` on set a variable that the sampler declared before them.
-  bool sets_earlier_variable(std::size_t start) const;
 
   Group group_;
   bool compact_;
   Value offset_;
   std::size_t element_depth_ = 0;
-  std::size_t element_start_ = 0;
+
   std::optional<LoopName> main_loop_;
   Var unfinished_{DType::u32, 0};
   /// Main attempts that failed with nothing in doubt before them, if any can.

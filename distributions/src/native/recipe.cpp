@@ -130,7 +130,8 @@ GroupValues NativeRecipe::group(const Group& group, std::span<const Line> operan
                                          Value round) {
       RoundSource retry(engine_, key_in(inputs), position, name, round);
       const Value value = sample(retry, inputs.subspan(key_operands));
-      return Progress{value, retry.starts_over()};
+      return retry.failed() ? Progress{element(position, inputs)}
+                            : Progress{value, retry.starts_over()};
     };
   }
   return result;

@@ -11,6 +11,12 @@ namespace randjit::detail {
 
 using KeyPath = std::vector<std::pair<Tag, u64>>;
 
+/// The first eight draws outside loops and in loop 0 take planes 0 to 15, which need no other key.
+constexpr u64 plane_of(u32 loop, u32 number) {
+  return (u64{number / 8} << 32) + (u64{loop} * 8) + (number % 8);
+}
+constexpr u32 loop_of(u64 plane) { return static_cast<u32>(plane) / 8; }
+
 /// Computes lines once, in the region where it was made, however deep the code that asks. A line
 /// asked for under an invariant condition is computed only under that condition.
 class Memo {
@@ -65,9 +71,8 @@ class DrawSource {
   /// elements are computed again from the start, and the caller goes on as if it never held.
   virtual bool defer(Value /*condition*/, bool /*rare*/) { return false; }
 
-  /// Like `defer`, where the first attempt of the loop at `scope` has failed. That attempt is the
-  /// trace's instructions from number `start` on.
-  virtual void defer_rejected(const DrawScope& /*scope*/, Value rejected, std::size_t /*start*/) {
+  /// Like `defer`, where the first attempt of the loop at `scope` has failed.
+  virtual void defer_rejected(const DrawScope& /*scope*/, Value rejected) {
     defer(rejected, false);
   }
 
