@@ -23,6 +23,8 @@ void in_parent() {
 }
 
 void in_child() {
+  // Unlocking tells a race detector; only resetting forgets the waiters that are gone.
+  pthread_rwlock_unlock(&gate);
   gate = unlocked;
   ++generation;
   if (nesting > 0) pthread_rwlock_rdlock(&gate);

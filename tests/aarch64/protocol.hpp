@@ -11,9 +11,9 @@ namespace randjit::test::emulation {
 inline constexpr int socket_descriptor = 0;
 inline constexpr int memory_descriptor = 1;
 
-/// Within a branch's reach of the runner's own code.
-inline constexpr u64 code_address = u64{32} << 20;
-inline constexpr u64 code_size = u64{64} << 20;
+/// The linker bridges the distance to the imports.
+inline constexpr u64 code_address = u64{1} << 30;
+inline constexpr u64 code_size = u64{1} << 30;
 inline constexpr u64 data_size = u64{1} << 30;
 
 struct Order {

@@ -212,12 +212,18 @@ TEST_F(Sanitizer, ReportsAPlantedRace) {
     const Distribution bits = family("bits")();
     const Plan plan = prepare(client, bits, TensorSpec::dense(DType::u32, {1}));
     Generator unguarded(Key{});
-    const auto work = [&] {
+    std::atomic<int> turn = 0;  // Relaxed, so that it orders nothing.
+    const auto work = [&](int mine) {
       std::array<u32, 1> value{};
-      for (int n = 0; n < 1000; ++n) plan.run(unguarded, TensorRef::of(value));
+      while (turn.load(std::memory_order_relaxed) != mine) std::this_thread::yield();
+      plan.run(unguarded, TensorRef::of(value));
+      turn.fetch_add(1, std::memory_order_relaxed);
+      while (turn.load(std::memory_order_relaxed) != 2) std::this_thread::yield();
     };
-    const std::jthread first(work);
-    const std::jthread second(work);
+    std::thread other(work, 1);
+    work(0);
+    other.join();
+    std::exit(0);
   };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_DEATH(share_a_generator(), "data race");
