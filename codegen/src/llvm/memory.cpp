@@ -134,7 +134,7 @@ Vectors Pass::addresses_from(const Vectors& origin, const Instruction& access, i
   const Reg kept = w.splat(w.resize(inside, 64, true), width_);
   return per_chain([&](int chain) {
     const Reg bytes = w.binary("mul", origin[chain], constant(kept.type, size_of(access.type)));
-    const Reg pointers = w.offset(base, w.binary("and", bytes, kept));
+    Reg pointers = w.offset(base, w.binary("and", bytes, kept));
     if (mask_.vectors.empty()) return pointers;
     return w.select(to_condition(w, mask_.vectors[chain]), pointers, w.splat(elsewhere, width_));
   });

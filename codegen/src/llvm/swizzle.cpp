@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <tuple>
 
 namespace randjit::detail::llvm {
 namespace {
@@ -76,7 +77,9 @@ std::vector<bool> find_swizzled(const Program& program, const LaneAnalysis& lane
                                 const SharedProducts& shared) {
   std::vector<Wish> wishes;
   add_wishes(wishes, program, lanes, shared, program.body, 0);
-  std::ranges::stable_sort(wishes, std::greater(), &Wish::weight);
+  // Among equals, the order of the program decides.
+  std::ranges::sort(wishes, {},
+                    [](const Wish& wish) { return std::tuple(-wish.weight, wish.a, wish.b); });
 
   // A forest, in which each value knows whether its order is the opposite of its parent's. Roots
   // are the highest numbers, so the plain order is one.
