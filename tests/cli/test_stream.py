@@ -24,7 +24,7 @@ VECTORS = Path(__file__).parent.parent / "vectors"
 def blocks(key: Key, numbers: Any, rounds: int = 10) -> Words:
     """Philox4x32, a row of four words for each block number."""
     k, s = key
-    n = np.asarray(numbers, np.uint64)
+    n: NDArray[Any] = np.asarray(numbers, np.uint64)
     a, b, c, d = n & LOW, n >> 32, np.full_like(n, s & LOW), np.full_like(n, s >> 32)
     for turn in range(rounds):
         first, second = a * 0xD2511F53, c * 0xCD9E8D57
