@@ -1,7 +1,10 @@
 #include "lines.hpp"
 
+#include <bit>
+
 // Shuffles within 128 bits are cheap everywhere, and those across them are not. So lines that are
 // whole multiples of 16 bytes are transposed in 128-bit squares, and moved 16 bytes at a time.
+// AVX-512 is the exception: one instruction takes any lanes of two vectors.
 
 namespace randjit::detail::llvm {
 namespace {
@@ -21,6 +24,26 @@ Reg zip(Writer& w, const Reg& a, const Reg& b, int run, int half) {
     const int source = (n - place) + (half * side / 2) + (place / (2 * run) * run) + (place % run);
     return source + (place / run % 2 * a.type.lanes);
   });
+}
+
+bool shuffles_freely(Type type, int width) {
+  return type.lanes == 16 && type.bits >= 32 && std::has_single_bit(static_cast<u32>(width));
+}
+
+/// Riffling the two halves of a line, once for each bit of an element's number, interleaves it.
+std::vector<Reg> riffled(Writer& w, std::vector<Reg> line) {
+  const int lanes = line[0].type.lanes;
+  const std::size_t half = line.size() / 2;
+  for (std::size_t done = 1; done < line.size(); done *= 2) {
+    std::vector<Reg> next;
+    for (std::size_t n = 0; n < line.size(); ++n) {
+      const int first = n % 2 == 0 ? 0 : lanes / 2;
+      next.push_back(w.shuffle(line[n / 2], line[half + (n / 2)], lanes,
+                               [&](int lane) { return first + (lane / 2) + (lane % 2 * lanes); }));
+    }
+    line = std::move(next);
+  }
+  return line;
 }
 
 std::vector<Reg> pack_words(Writer& w, const std::vector<Reg>& line) {
@@ -66,7 +89,9 @@ std::vector<Piece> interleave(Writer& w, std::vector<Reg> line, const WideOrder&
   if (packs_into_words(line[0].type, std::ssize(line))) line = pack_words(w, line);
   const Type type = line[0].type;
   const int width = std::ssize(line);
-  if (width == 1) return {{0, order.flip_wide(w, line[0])}};
+  if (width == 1 || shuffles_freely(type, width)) {
+    return one_after_another(w, riffled(w, line), order);
+  }
   if (!fills_chunks(type, width)) {
     const Reg all = w.concatenate(line);
     return {{0, w.shuffle(all, all, all.type.lanes, [&](int n) {

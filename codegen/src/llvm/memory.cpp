@@ -202,10 +202,30 @@ void Pass::emit_load(Id id) {
   lines_[id] = std::move(line);
 }
 
+/// Four to a word. A boolean has all its bits set, so each byte needs no shift.
+Lines Pass::packed_booleans(std::span<const Id> booleans) {
+  const Type type = Type::integer(32, width_);
+  Lines words(booleans.size() / 4, Vectors(chains_, constant(type, 0)));
+  for (std::size_t n = 0; n < booleans.size(); ++n) {
+    const Vectors held = vectors(booleans[n]);
+    const Reg bit = constant(type, u64{1} << (n % 4 * 8));
+    words[n / 4] = per_chain([&](int chain) {
+      return w.binary("or", words[n / 4][chain], w.binary("and", held[chain], bit));
+    });
+  }
+  return words;
+}
+
 void Pass::emit_store(Id id) {
   const Instruction& store = program_[id];
+  const auto stored = std::span(store.operands).subspan(Access::operand_count);
+  if (store.type == DType::boolean && store.width % 4 == 0 && spreads_.is_run_of_lines(store) &&
+      !function_.module.blocks.whole[id]) {
+    store_lines(id, packed_booleans(stored));
+    return;
+  }
   Lines line;
-  for (const Id value : std::span(store.operands).subspan(Access::operand_count)) {
+  for (const Id value : stored) {
     const Vectors held = vectors(value);
     line.push_back(per_chain([&](int chain) { return to_memory(w, store.type, held[chain]); }));
   }
@@ -245,7 +265,7 @@ void Pass::scatter(const Vectors& values, const Vectors& pointers) {
 
 void Pass::store_lines(Id id, const Lines& line) {
   const Instruction& store = program_[id];
-  const int chain_bytes = line[0][0].type.bytes() * store.width;
+  const int chain_bytes = memory_type(store.type, width_).bytes() * store.width;
   const auto pieces_of = [&](int chain) {
     std::vector<Reg> in_chain;
     in_chain.reserve(line.size());

@@ -153,10 +153,10 @@ Vectors Pass::across_widths(Id id) {
   if (instruction.op == Op::join) {
     return each([&](const Reg& a, const Reg& b, int) { return wide_.join(w, a, b); });
   }
-  if (!wide_.permutes()) return {};
-  if (instruction.op == Op::mul_hi && to == DType::u64) {
+  if (instruction.op == Op::mul_hi && to == DType::u64 && width_ >= 8) {
     return each([&](const Reg& a, const Reg& b, int) { return wide_mul_hi(w, a, b); });
   }
+  if (!wide_.permutes()) return {};
   if (instruction.op == Op::cast && from == DType::u32 && is_integer(to) && size_of(to) == 8) {
     return each(
         [&](const Reg& a, const Reg&, int) { return wide_.join(w, a, constant(a.type, 0)); });

@@ -151,6 +151,7 @@ class Pass {
   // memory.cpp
   std::vector<Reg> load_scalars(const Instruction& load);
   void emit_load(Id id);
+  Lines packed_booleans(std::span<const Id> booleans);
   void emit_store(Id id);
   void store_lines(Id id, const Lines& line);
 
