@@ -66,7 +66,7 @@ std::shared_ptr<const Executable> CachingDevice::kernel(std::string_view key,
         key.size() >= sizeof(u64) && std::memcmp(key.data(), &lasting_key_mark, sizeof(u64)) == 0;
     const std::string digest = lasts ? recall_digest(key, hash_listing) : hash_listing();
     return once(digest, [&] {
-      auto executable = load(digest, program);
+      auto executable = compile({digest, program});
       ++compiled;
       return executable;
     });

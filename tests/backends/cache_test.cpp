@@ -40,8 +40,8 @@ class CountingDevice final : public CachingDevice {
   struct Nothing final : Executable {
     void launch(const Launch&) const override {}
   };
-  std::shared_ptr<const Executable> compile(const Program& program) override {
-    on_compile(program);
+  std::shared_ptr<const Executable> compile(const Source& source) override {
+    on_compile(source.program());
     ++compiles;
     return std::make_shared<Nothing>();
   }

@@ -45,7 +45,11 @@ Buffers run(const Client& client, const test::RandomProgram& made, u64 seed) {
 std::vector<std::string> compiling_devices() {
   std::vector<std::string> devices = test::suite_devices();
   std::erase(devices, "reference");
-  devices.insert(devices.end(), {"as:x86-64-v4", "as:neoverse-v2", "qemu:neoverse-n1"});
+  devices.insert(devices.end(),
+                 {"as:x86-64-v4", "as:znver3", "as:neoverse-v2", "qemu:neoverse-n1"});
+#if defined(__x86_64__)
+  devices.emplace_back("cpu:x86-64-v3");
+#endif
   // NVRTC has another optimiser for the newest GPUs.
   devices.insert(devices.end(), {"ptx:sm_120", "cuda-source"});
   return devices;

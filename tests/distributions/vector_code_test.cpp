@@ -61,9 +61,11 @@ TEST_P(VectorCode, OnlyKernelsThatOutrunMemoryBypassTheCaches) {
 TEST_P(VectorCode, AFillThatBypassesTheCachesMatchesItsWindows) {
   constexpr i64 count = (i64{9} << 20) + 77;
   const FillOptions whole{.engine = Engine::ars4x32_7};
-  std::vector<u32> memory(count + 1);
-  // Only one of the two outputs is aligned enough for such stores.
-  for (u32* const first : {memory.data(), memory.data() + 1}) {
+  const Handle memory = client().empty((count + 4) * sizeof(u32));
+  // Aligned to a cache line, to 16 bytes, and too little for such stores.
+  for (const int offset : {0, 4, 1}) {
+    u32* const first = static_cast<u32*>(memory.data()) + offset;
+    std::fill_n(first, count, 0);
     const std::span<u32> words(first, count);
     fill(client(), Key{1, 2}, family("bits")(), TensorRef::of(words), whole);
     std::vector<u32> part(count / 2);

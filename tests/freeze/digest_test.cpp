@@ -52,6 +52,8 @@ class Digests : public DeviceTest {
   }
 };
 RANDJIT_ON_EVERY_DEVICE(Digests);
+// `cpu` has only one of these forms.
+INSTANTIATE_TEST_SUITE_P(Forms, Digests, testing::Values("as:znver3", "as:x86-64-v4"), name_from);
 
 TEST_P(Digests, OfTheNativeStream) { expect_unchanged("native"); }
 TEST_P(Digests, OfExpressions) { expect_unchanged("expressions"); }

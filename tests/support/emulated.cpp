@@ -166,7 +166,8 @@ class EmulatedDevice final : public detail::CachingDevice {
   void sync(const Queue& /*queue*/) override {}
 
  private:
-  std::shared_ptr<const detail::Executable> compile(const Program& program) override {
+  std::shared_ptr<const detail::Executable> compile(const Source& source) override {
+    const Program& program = source.program();
     return std::make_shared<EmulatedKernel>(runner_, program,
                                             detail::cpu_object(program, processor_));
   }

@@ -127,22 +127,17 @@ class CpuDevice final : public HostDevice {
     return std::make_shared<CpuKernel>(summary, target_, built.substr(sizeof summary));
   }
 
-  std::shared_ptr<const Executable> compile(const Program& program) override {
-    return open(build(program));
-  }
-
   std::string recall_digest(std::string_view key, FunctionRef<std::string()> work_out) override {
     return cached_on_disk({build_id(), key}, work_out);
   }
 
-  std::shared_ptr<const Executable> load(std::string_view digest,
-                                         FunctionRef<const Program&()> program) override {
+  std::shared_ptr<const Executable> compile(const Source& source) override {
     // A device that imitates another has the host's compiler.
     const std::string shape =
         fmt::format("{} {} {} {}", static_cast<int>(target_.family), target_.lanes,
                     target_.vector_registers, target_.multiplies_words_quickly);
-    return open(cached_on_disk({build_id(), compiler_.identity(), shape, digest},
-                               [&] { return build(program()); }));
+    return open(cached_on_disk({build_id(), compiler_.identity(), shape, source.digest},
+                               [&] { return build(source.program()); }));
   }
 
   CpuCompiler compiler_;

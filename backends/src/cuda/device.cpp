@@ -147,8 +147,9 @@ class CudaDevice final : public CachingDevice {
     driver_.stream_synchronize(queue.stream);
   }
 
-  std::shared_ptr<const Executable> compile(const Program& program) override {
+  std::shared_ptr<const Executable> compile(const Source& from) override {
     driver_.require_same_process();
+    const Program& program = from.program();
     const std::string source = emit_cuda(program);
     const std::string code = nvrtc_.compile(source, target_);
     const XXH128_hash_t hash = XXH3_128bits(source.data(), source.size());

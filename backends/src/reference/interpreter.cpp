@@ -142,8 +142,8 @@ class ReferenceDevice final : public HostDevice {
   ReferenceDevice() : HostDevice("reference", "an interpreter that defines the IR; slow", 1) {}
 
  private:
-  std::shared_ptr<const Executable> compile(const Program& program) override {
-    return std::make_shared<InterpretedKernel>(program);
+  std::shared_ptr<const Executable> compile(const Source& source) override {
+    return std::make_shared<InterpretedKernel>(source.program());
   }
 };
 

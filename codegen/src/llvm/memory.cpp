@@ -30,10 +30,11 @@ Reg zero_slot(Writer& w) {
   return slot;
 }
 
+constexpr int cache_line = 64;
+
 /// Asking for memory well ahead lets the arithmetic hide the wait for it.
 void prefetch_ahead(Writer& w, const Reg& pointer, int bytes) {
   constexpr int distance = 2048;
-  constexpr int cache_line = 64;
   const Type i32 = Type::integer(32);
   for (int ahead = distance; ahead < distance + bytes; ahead += cache_line) {
     w.call(Type::integer(0), "llvm.prefetch.p0",
@@ -44,9 +45,9 @@ void prefetch_ahead(Writer& w, const Reg& pointer, int bytes) {
 /// Allocators align to this much, and not always to a whole vector.
 constexpr u64 streamed_bytes = 16;
 
-void stream(Writer& w, const Reg& value, const Reg& pointer) {
+void stream(Writer& w, const Reg& value, const Reg& pointer, u64 alignment) {
   w.line(fmt::format("store {}, {}, align {}, !nontemporal !2", value.typed(), pointer.typed(),
-                     streamed_bytes));
+                     alignment));
 }
 
 }  // namespace
@@ -273,16 +274,15 @@ void Pass::store_lines(Id id, const Lines& line) {
     return function_.module.blocks.whole[id] ? one_after_another(w, in_chain, wide_)
                                              : interleave(w, in_chain, wide_);
   };
-  const auto store_at = [&](const Reg& target, void (*put)(Writer&, const Reg&, const Reg&)) {
+  const auto store_at = [&](const Reg& target, FunctionRef<void(const Reg&, const Reg&)> put) {
     for (int chain = 0; chain < chains_; ++chain) {
       for (const Piece& piece : pieces_of(chain)) {
-        put(w, piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
+        put(piece.value, w.offset(target, word((chain * chain_bytes) + piece.byte_offset)));
       }
     }
   };
   const auto store_through_caches = [&](const Reg& target) {
-    store_at(target,
-             [](Writer& writer, const Reg& value, const Reg& at) { writer.store(value, at); });
+    store_at(target, [&](const Reg& value, const Reg& at) { w.store(value, at); });
     prefetch_ahead(w, target, chain_bytes * chains_);
   };
 
@@ -297,9 +297,22 @@ void Pass::store_lines(Id id, const Lines& line) {
              store.width * size_of(store.type) % streamed_bytes == 0) {
     const Reg unwanted = w.binary("xor", function_.call_field(offsetof(CpuCall, streams)), word(1));
     const Reg bits = w.binary("or", w.convert("ptrtoint", target, Type::integer(64)), unwanted);
-    w.either(
-        w.compare("icmp eq", w.binary("and", bits, word(streamed_bytes - 1)), word(0)), Odds::even,
-        [&] { store_at(target, stream); }, [&] { store_through_caches(target); });
+    const auto stream_or = [&](u64 alignment, FunctionRef<void()> otherwise) {
+      const auto put = [&](const Reg& value, const Reg& at) { stream(w, value, at, alignment); };
+      w.either(
+          w.compare("icmp eq", w.binary("and", bits, word(alignment - 1)), word(0)), Odds::even,
+          [&] { store_at(target, put); }, otherwise);
+    };
+    const auto in_chunks = [&] {
+      stream_or(streamed_bytes, [&] { store_through_caches(target); });
+    };
+    // Cutting AVX-512's vectors in four costs a tenth of the speed, where it is AES that makes
+    // them.
+    if (function_.module.blocks.whole[id] && line[0][0].type.bytes() == cache_line) {
+      stream_or(cache_line, in_chunks);
+    } else {
+      in_chunks();
+    }
   } else {
     store_through_caches(target);
   }

@@ -56,7 +56,7 @@ Family piecewise_uniform(std::string name, std::span<const f64> points, std::spa
   const f64 last = bins.back().high;
   const auto require_fit = [=](std::span<const ParamValue> /*params*/, DType dtype) {
     const auto fits = [](DType type, f64 x) { return is_finite(constant(type, x)).bits() != 0; };
-    if (fits(dtype, first) && fits(dtype, last) && fits(working_precision(dtype), last - first))
+    if (fits(dtype, first) && fits(dtype, last) && fits(detail::working_type(dtype), last - first))
       return;
     reject("the data runs from {} to {}; both ends and the span must fit the dtype, {}", first,
            last, name_of(dtype));

@@ -17,7 +17,7 @@ DType drawn_as(const Graph& graph, const Node& draw, DType dtype) {
   const Family& family = *draw.family;
   if (&draw == &graph.nodes.back() && family.supports(dtype)) return dtype;
   if (family.spec().outcome != Outcome::continuous) return family.default_dtype();
-  return draw.stored && is_float(dtype) ? dtype : working_precision(dtype);
+  return draw.stored && is_float(dtype) ? dtype : detail::working_type(dtype);
 }
 
 DType rounded_to(const Node& round, DType dtype) {
@@ -61,7 +61,7 @@ class Tracer {
 
   Term drawn(Value value, Sort sort, Value valid) const {
     const bool pulls = sort == Sort::real || (sort == Sort::boolean && is_float(dtype_));
-    return {value, sort, pulls ? std::optional(working_precision(dtype_)) : std::nullopt, valid};
+    return {value, sort, pulls ? std::optional(detail::working_type(dtype_)) : std::nullopt, valid};
   }
 
   Term draw(const Node& node, std::span<const Term> inputs, const Draws& draws) const {

@@ -57,7 +57,7 @@ Term where_term(const Node& node, std::span<const Term> inputs) {
 Term cast_term(const Node& node, const Term& input) {
   const DType dtype = *node.dtype;
   if (is_float(dtype)) {
-    return {cast(dtype, input.value), node.sort, working_precision(dtype), input.valid};
+    return {cast(dtype, input.value), node.sort, detail::working_type(dtype), input.valid};
   }
   const Value number = is_float(input.value.type()) ? !is_nan(input.value) : Value(true);
   const bool saturates = is_integer(dtype) && is_integer(input.value.type());
@@ -89,7 +89,7 @@ bool is_computed(const Node& node) {
 Term compute(const Node& node, std::span<const Term> inputs, DType dtype) {
   Term term = plain_term(node, inputs);
   if (node.sort == Sort::boolean && node.random && is_float(dtype)) {
-    term.precision = working_precision(dtype);
+    term.precision = detail::working_type(dtype);
   }
   return term;
 }

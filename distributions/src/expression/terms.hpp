@@ -15,11 +15,6 @@ struct Term {
   Value valid = true;
 };
 
-/// The precision of draws for an output of `dtype`.
-inline DType working_precision(DType dtype) {
-  return dtype == DType::f64 ? DType::f64 : DType::f32;
-}
-
 /// Whether `compute` takes the node, which is when it neither draws nor reads an argument.
 bool is_computed(const Node& node);
 

@@ -69,7 +69,7 @@ EventTable::EventTable(const Family& family, const Param& param, const TensorRef
     : spec_(family.spec().event->table),
       param_(param),
       rows_(without_copies(tensor, param.rank())),
-      type_(spec_.type.value_or(dtype == DType::f64 ? DType::f64 : DType::f32)),
+      type_(spec_.type.value_or(working_type(dtype))),
       entries_(1 + spec_.size(tensor.shape().back())) {
   Dims shape(std::span(rows_.shape().begin(), rows_.rank() - param.rank()));
   shape.push_back(static_cast<i64>(entries_));

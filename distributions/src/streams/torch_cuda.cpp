@@ -68,8 +68,6 @@ class GridLayout {
   u64 offset_step_;
 };
 
-DType working_type(DType dtype) { return dtype == DType::f64 ? DType::f64 : DType::f32; }
-
 /// Words 0 and 1, or 2 and 3.
 Line word_pair(const Line& words, Value second) {
   return {select(second, words[2], words[0]), select(second, words[3], words[1])};

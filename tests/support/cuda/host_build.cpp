@@ -69,8 +69,8 @@ class HostBuildDevice final : public detail::CachingDevice {
   void sync(const Queue& /*queue*/) override {}
 
  private:
-  std::shared_ptr<const detail::Executable> compile(const detail::Program& program) override {
-    return std::make_shared<HostKernel>(program);
+  std::shared_ptr<const detail::Executable> compile(const Source& source) override {
+    return std::make_shared<HostKernel>(source.program());
   }
 
   Client host_ = open_device("reference");

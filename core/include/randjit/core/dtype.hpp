@@ -65,6 +65,11 @@ constexpr u64 max_bits(DType type) {
 /// The bit pattern of an integer type's smallest value.
 constexpr u64 min_bits(DType type) { return is_signed(type) ? max_bits(type) + 1 : 0; }
 
+namespace detail {
+/// The type in which real draws and parameters are computed for an output of `dtype`.
+constexpr DType working_type(DType dtype) { return dtype == DType::f64 ? DType::f64 : DType::f32; }
+}  // namespace detail
+
 std::string_view name_of(DType type);
 
 /// Accepts randjit's names (`f32`) and NumPy's (`float32`), in any letter case.

@@ -39,7 +39,7 @@ class Draws {
   /// What the result will be stored as.
   DType dtype() const { return dtype_; }
   /// The type to compute in: f64 for an f64 result, otherwise f32.
-  DType real() const { return dtype_ == DType::f64 ? DType::f64 : DType::f32; }
+  DType real() const { return detail::working_type(dtype_); }
 
   /// Uniform bits in an unsigned type.
   Value bits(u32 number, DType type) const;

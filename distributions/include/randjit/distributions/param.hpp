@@ -68,7 +68,7 @@ struct Param {
 
   DType type_for(DType dtype) const {
     if (range_end != RangeEnd::none) return dtype == DType::u64 ? DType::u64 : DType::i64;
-    return type.value_or(dtype == DType::f64 ? DType::f64 : DType::f32);
+    return type.value_or(detail::working_type(dtype));
   }
   /// The number of axes that one value has.
   std::size_t rank() const {

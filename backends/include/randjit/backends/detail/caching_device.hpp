@@ -18,19 +18,19 @@ class CachingDevice : public Device {
                                            FunctionRef<Program()> trace) final;
 
  protected:
-  /// Called under a `DefaultFloatEnv` and a `ForkBarrier`, from any thread, with a verified
-  /// program.
-  virtual std::shared_ptr<const Executable> compile(const Program& program) = 0;
+  /// A device that keeps code on disk by a program's digest need not trace to find it.
+  struct Source {
+    std::string_view digest;
+    /// Traces and verifies when it is first called.
+    FunctionRef<const Program&()> program;
+  };
 
-  // A device that keeps code on disk by a program's digest need not trace to find it.
+  /// Called under a `DefaultFloatEnv` and a `ForkBarrier`, from any thread.
+  virtual std::shared_ptr<const Executable> compile(const Source& source) = 0;
 
   /// What `work_out` returns for a lasting key.
   virtual std::string recall_digest(std::string_view /*key*/, FunctionRef<std::string()> work_out) {
     return work_out();
-  }
-  virtual std::shared_ptr<const Executable> load(std::string_view /*digest*/,
-                                                 FunctionRef<const Program&()> program) {
-    return compile(program());
   }
 
  private:
