@@ -198,10 +198,20 @@ void Pass::emit_words(Id id) {
   const bool order = swizzled_[id] != (is_upper && swizzles);
   const Vectors a = vectors_in_order(instruction.operands[0], order);
   const Vectors b = vectors_in_order(instruction.operands[1], order);
+  if (!is_upper) {
+    values_[id] = per_chain([&](int chain) {
+      return emit_arithmetic(w, program_, instruction, std::array{a[chain], b[chain]});
+    });
+    return;
+  }
+  // Where the registers can hold every chain's products, nothing need wait for a multiplication.
+  const int ahead = function_.module.target.vector_registers >= 32 ? chains_ : 1;
+  std::vector<Products>& products = products_[id];
   values_[id] = per_chain([&](int chain) {
-    if (!is_upper) return emit_arithmetic(w, program_, instruction, std::array{a[chain], b[chain]});
-    return halves(w, products_[id].emplace_back(multiply_words(w, a[chain], b[chain], swizzles)),
-                  true, swizzles);
+    for (int next = std::ssize(products); next < std::min(chain + ahead, chains_); ++next) {
+      products.push_back(multiply_words(w, a[next], b[next], swizzles));
+    }
+    return halves(w, products[chain], true, swizzles);
   });
 }
 
