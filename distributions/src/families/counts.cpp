@@ -6,9 +6,6 @@
 namespace randjit::families {
 namespace {
 
-/// Inversion takes this many steps without a branch. They settle 99.6% of draws or more.
-constexpr int straight_steps = 20;
-
 struct Found {
   /// u32.
   Value bounds_below;
@@ -41,7 +38,7 @@ Value invert_stepwise(Value u, Value probability_of_zero, FunctionRef<Value(Valu
   Var k(0.0);
   Var term(probability_of_zero * ratio(constant(DType::f64, 0)));
   Var sum(probability_of_zero);
-  loop_while([&] { return u >= sum && term > 0x1p-56 && k < 100; },
+  loop_while([&] { return u >= sum && term > 0x1p-56 && k < 1000; },
              [&] {
                sum = sum + term;
                k = k + 1;
@@ -101,7 +98,8 @@ class CountHat {
 
 }  // namespace
 
-Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Value(Value)> ratio) {
+Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Value(Value)> ratio,
+                   int straight_steps) {
   const Value u = draws.open_unit(0, DType::f64);
   Value term = probability_of_zero;
   Value sum = term;

@@ -14,8 +14,10 @@ inline constexpr f64 least_rejection_mean = 10;
 /// Poisson rates up to this keep every result within i64.
 inline constexpr f64 largest_rate = 9.2e18;
 
-/// The least k whose cumulative probability exceeds draw 0. `ratio(k)` is P(k + 1) / P(k).
-Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Value(Value)> ratio);
+/// The least k whose cumulative probability exceeds draw 0. `ratio(k)` is P(k + 1) / P(k). Results
+/// below `straight_steps` need no branch: by default 99.6% or more, at a mean below 10.
+Value invert_count(const Draws& draws, Value probability_of_zero, FunctionRef<Value(Value)> ratio,
+                   int straight_steps = 20);
 
 /// A count that is `at_floor` when the result is the floor of its mean, and that rises or falls by
 /// one with the result.

@@ -1,14 +1,31 @@
 #include "counts.hpp"
 #include "families.hpp"
+#include "randjit/core/math.hpp"
 #include "standard_gamma.hpp"
 
 namespace randjit::families {
 namespace {
 
-Value sample(Draws draws, Value n, Value p) {
+// Within these limits 97% of results or more are below `straight_steps`, and none is above 500.
+constexpr f64 most_inverted_mean = 25;
+constexpr f64 least_inverted_p = 0.1;
+constexpr int straight_steps = 63;
+
+Value invert(const Draws& draws, Value n, Value p) {
+  const auto ratio = [&](Value k) { return (n + k) * ((1 - p) * (1 / (k + 1))); };
+  return invert_count(draws, exp_bounded(n * log_positive(p)), ratio, straight_steps);
+}
+
+Value mix_poisson(const Draws& draws, Value n, Value p) {
   const Value rate = scaled_gamma(draws.operand(0), n, (1 - p) / p);
   const Value count = poisson_count(draws, min(rate, largest_rate));
   return select(rate > largest_rate, max_bits(DType::i64), count);
+}
+
+Value sample(Draws draws, Value n, Value p) {
+  return choose(
+      p >= least_inverted_p && n * (1 - p) <= most_inverted_mean * p,
+      [&] { return invert(draws, n, p); }, [&] { return mix_poisson(draws, n, p); });
 }
 
 Value median(std::span<const Value> params) {
@@ -29,7 +46,8 @@ FamilySpec negative_binomial() {
                           {{"n", "p"}, "the median result must be at most 9.2e18", is_countable}},
           .outcome = Outcome::discrete,
           .support = "0, 1, 2, ... failures; beyond 9.2e18 they count as 2^63 - 1",
-          .algorithm = "Poisson with a gamma rate",
+          .algorithm =
+              "inversion up to a mean of 25 if p is 0.1 or more, else Poisson with a gamma rate",
           .sample = sampler(sample)};
 }
 
