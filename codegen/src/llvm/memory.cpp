@@ -232,47 +232,17 @@ void Pass::emit_store(Id id) {
   }
   if (spreads_.is_run_of_lines(store)) {
     store_lines(id, line);
-    return;
+  } else {
+    scatter_lines(store, line);
   }
-  const Reg sink = w.slot(Type::integer(64));
-  for (int n = 0; n < store.width; ++n) {
-    const Vectors values = per_chain([&](int chain) { return wide_.flip_wide(w, line[n][chain]); });
-    scatter(values, addresses(store, n, sink));
-  }
-}
-
-/// Reading each lane back from the stack is several times quicker than extracting it.
-void Pass::scatter(const Vectors& values, const Vectors& pointers) {
-  constexpr int lanes_a_turn = 4;
-  const Type i64 = Type::integer(64);
-  w.line("; scatter");
-  const Reg value_array = spill(values);
-  const Reg pointer_array = spill(pointers);
-  const Reg next = w.slot(i64);
-  w.store(word(0), next);
-  const auto store_some = [&] {
-    const Reg first = w.load(i64, next);
-    const auto lane_of = [&](const Reg& array, Type type, int n) {
-      return w.load(type, w.offset(w.entry(array, type, first), word(u64{1} * n * type.bytes())));
-    };
-    for (int n = 0; n < lanes_a_turn; ++n) {
-      const Reg value = lane_of(value_array, values[0].type.with_lanes(0), n);
-      w.store(value, lane_of(pointer_array, Type::pointer(), n));
-    }
-    w.store(w.binary("add", first, word(lanes_a_turn)), next);
-  };
-  w.loop_while([&] { return w.compare("icmp ult", w.load(i64, next), word(lanes())); }, store_some);
 }
 
 void Pass::store_lines(Id id, const Lines& line) {
   const Instruction& store = program_[id];
   const int chain_bytes = memory_type(store.type, width_).bytes() * store.width;
   const auto pieces_of = [&](int chain) {
-    std::vector<Reg> in_chain;
-    in_chain.reserve(line.size());
-    for (const Vectors& element : line) in_chain.push_back(element[chain]);
-    return function_.module.blocks.whole[id] ? one_after_another(w, in_chain, wide_)
-                                             : interleave(w, in_chain, wide_);
+    return function_.module.blocks.whole[id] ? one_after_another(w, in_chain(line, chain), wide_)
+                                             : interleave(w, in_chain(line, chain), wide_);
   };
   const auto store_at = [&](const Reg& target, FunctionRef<void(const Reg&, const Reg&)> put) {
     for (int chain = 0; chain < chains_; ++chain) {

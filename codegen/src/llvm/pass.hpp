@@ -70,6 +70,13 @@ using Vectors = std::vector<Reg>;
 /// A varying line.
 using Lines = std::vector<Vectors>;
 
+inline std::vector<Reg> in_chain(const Lines& line, int chain) {
+  std::vector<Reg> elements;
+  elements.reserve(line.size());
+  for (const Vectors& element : line) elements.push_back(element[chain]);
+  return elements;
+}
+
 /// Emits a region for `chains` vectors of units at once. Each operation is written for every chain
 /// in turn, so that the processor always has independent work.
 class Pass {
@@ -154,8 +161,6 @@ class Pass {
   Lines packed_booleans(std::span<const Id> booleans);
   void emit_store(Id id);
   void store_lines(Id id, const Lines& line);
-
-  void scatter(const Vectors& values, const Vectors& pointers);
   Vectors in_plain_order(Id id);
   Reg address(const Instruction& access, const Reg& origin, const Reg& stride, const Reg& index);
   Reg first_address(const Instruction& access);
@@ -166,6 +171,11 @@ class Pass {
   Vectors addresses_from(const Vectors& origin, const Instruction& access, int element,
                          const Reg& elsewhere);
   Vectors addresses(const Instruction& access, int element, const Reg& elsewhere);
+
+  // scatter.cpp
+  Reg has_whole_lines(const Instruction& access);
+  void scatter_lines(const Instruction& store, const Lines& line);
+  void scatter(const Reg& value_array, Type value_type, const Vectors& pointers);
 
   Function& function_;
   Writer& w;

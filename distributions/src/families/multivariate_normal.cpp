@@ -76,10 +76,14 @@ void sample_band(const Draws& draws, Event& event, Value band) {
     add_to_half(0);
     when((band * band_rows) + (band_rows / 2) < event.end(), [&] { add_to_half(band_rows / 2); });
   });
-  for (u64 row = 0; row < band_rows; ++row) {
-    const Value component = (band * band_rows) + row;
-    when(component < event.end(),
-         [&] { event.put(component, event.param(0, component) + sums[row]); });
+  for (u64 row = 0; row < band_rows; row += band_rows / 2) {
+    const Value first = (band * band_rows) + row;
+    when(first < event.end(), [&] {
+      Line half;
+      for (u64 n = 0; n < band_rows / 2; ++n)
+        half.push_back(event.param(0, first + n) + sums[row + n]);
+      event.put_line(first, half);
+    });
   }
 }
 

@@ -21,8 +21,8 @@ Quad<Value> key_of(std::span<const Value> operands) {
 struct Target {
   Value begin;
   Value width;
-  /// Takes a u64 offset from `begin`, which may be out of range, and the value as it is stored.
-  FunctionRef<void(Value, Value)> store;
+  /// Takes a u64 offset from `begin`, which may be out of range, and a line as it is stored.
+  FunctionRef<void(Value, const Line&)> store;
 };
 
 class TracedEvent final : public Event {
@@ -48,18 +48,25 @@ class TracedEvent final : public Event {
                   constant(param.type_for(dtype_), param.example));
   }
 
-  void put(Value component, Value value) override {
+  void put(Value component, Value value) override { put_line(component, std::array{value}); }
+
+  void put_line(Value first, std::span<const Value> values) override {
+    Line line;
+    for (u32 n = 0; n < values.size(); ++n) line.push_back(stored(first + n, values[n]));
+    target_.store(offset_of(first), line);
+  }
+
+ private:
+  Value stored(Value component, Value value) const {
     Value valid = table_is_valid_;
     for (std::size_t n = 0; n < spec_.params.size(); ++n) {
       if (is_number(spec_.params[n])) {
         valid = valid && spec_.params[n].accepts(given(n, component), dtype_);
       }
     }
-    target_.store(offset_of(component),
-                  select(valid, to_stored(value, dtype_), invalid_value(dtype_)));
+    return select(valid, to_stored(value, dtype_), invalid_value(dtype_));
   }
 
- private:
   Value offset_of(Value component) const {
     return component.same_as(begin()) ? constant(DType::u64, 0) : cast<u64>(component) - begin();
   }
@@ -103,7 +110,9 @@ EventRecipe::EventRecipe(const Family& family, Engine engine, DType dtype, bool 
 Value EventRecipe::component(DrawSource& source, Value number,
                              std::span<const Value> operands) const {
   Var result(Value::from_bits(dtype_, 0));
-  const auto keep = [&](Value offset, Value value) { result = select(offset == 0, value, result); };
+  const auto keep = [&](Value offset, const Line& line) {
+    for (u32 n = 0; n < line.size(); ++n) result = select(offset + n == 0, line[n], result);
+  };
   const Target target{number, constant(DType::u64, 1), keep};
   TracedEvent event(family_.spec(), dtype_, operands, buffered_, target);
   spec_.sample(Draws(source, dtype_), event);
@@ -123,7 +132,7 @@ Value EventRecipe::element(Value position, std::span<const Value> operands) cons
 
 void EventRecipe::write(std::span<const Value> operands, u32 buffer, Value offset) const {
   const Run out{buffer, offset, operands[stride], operands[width]};
-  const auto store = [&](Value index, Value value) { out.store(index, std::array{value}); };
+  const auto store = [&](Value index, const Line& line) { out.store(index, line); };
   const Target target{operands[begin], operands[width], store};
   TracedEvent event(family_.spec(), dtype_, operands, buffered_, target);
   ElementSource source(engine_, key_of(operands), operands[draw]);

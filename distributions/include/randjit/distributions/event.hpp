@@ -37,6 +37,10 @@ class Event {
 
   /// Stores a component if it is wanted, or `invalid_value` if a parameter is invalid.
   virtual void put(Value component, Value value) = 0;
+  /// Likewise for the components from `first` on, which a device can then store at once.
+  virtual void put_line(Value first, std::span<const Value> values) {
+    for (u32 n = 0; n < values.size(); ++n) put(first + n, values[n]);
+  }
 };
 
 /// One vector or matrix on the host, with every number in its parameter's domain.
