@@ -96,6 +96,50 @@ TEST_P(Events, EachKeyOfABatchFillsItsOwnPart) {
             want);
 }
 
+class Parts : public DeviceTest {
+ protected:
+  /// Many draws, a few, and ranges of components take different code.
+  void expect_parts_of_the_whole(const Distribution& draw, i64 length) const {
+    constexpr i64 rows = 70;
+    const DType dtype = draw.family().default_dtype();
+    std::vector<i64> index(rows * length);
+    std::iota(index.begin(), index.end(), 0);
+    const Bits by_index = bits_of_fill(draw, {rows * length}, {.index = TensorRef::of(index)});
+    for (const auto& [start, shape] : {std::pair<Dims, Dims>({0, 0}, {rows, length}),
+                                       {{5, 0}, {3, length}},
+                                       {{1, length / 3}, {rows - 1, length - (length / 3)}},
+                                       {{0, length / 4}, {rows, (length + 1) / 2}}}) {
+      EXPECT_EQ(sample_bits(client(), fit_key, draw, dtype, shape,
+                            {.window = Window{{rows, length}, start}}),
+                cut(by_index, length, start, shape))
+          << "length " << length << ", from " << start.to_string();
+    }
+  }
+};
+RANDJIT_ON_EVERY_DEVICE(Parts);
+
+TEST_P(Parts, OfShortPermutationsAgree) {
+  for (const i64 length : {2, 8, 13, 48})
+    expect_parts_of_the_whole(family("permutation")(length), length);
+}
+
+TEST_P(Parts, OfDirichletDrawsAgreeOnBothSidesOfWhatIsKept) {
+  for (const i64 length : {7, 8, 9, 13}) {
+    Numbers alpha(length);
+    std::iota(alpha.begin(), alpha.end(), 0.5);
+    expect_parts_of_the_whole(family("dirichlet")(TensorRef::of(alpha)), length);
+  }
+}
+
+TEST_P(Parts, OfMultivariateNormalsAgreeAcrossLines) {
+  for (const i64 length : {4, 6, 13}) {
+    Numbers cov(length * length, 1);
+    for (i64 n = 0; n < length; ++n) cov[n * (length + 1)] = 2;
+    expect_parts_of_the_whole(
+        family("multivariate_normal")(1, TensorRef::of(cov, {length, length})), length);
+  }
+}
+
 class Tables : public DeviceTest {};
 RANDJIT_ON_EVERY_DEVICE(Tables);
 

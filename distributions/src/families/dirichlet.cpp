@@ -46,29 +46,63 @@ class RunningSum {
   Var total_{0.0};
 };
 
-/// A kernel has nowhere to keep a draw, so it makes the variates once to add them up and again to
-/// store them.
+/// The last few values that were pushed. A kernel has no arrays, so they all move at each step.
+class Stack {
+ public:
+  static constexpr u32 depth = 8;
+
+  explicit Stack(DType type) {
+    while (slots_.size() < depth) slots_.emplace_back(type, 0);
+  }
+
+  void push(Value value) {
+    for (u32 n = depth - 1; n > 0; --n) slots_[n] = slots_[n - 1].get();
+    slots_[0] = value;
+  }
+
+  Value pop() {
+    const Value top = slots_[0];
+    for (u32 n = 1; n < depth; ++n) slots_[n - 1] = slots_[n].get();
+    return top;
+  }
+
+ private:
+  std::vector<Var> slots_;
+};
+
+/// One pass adds the variates up. Another goes back through them to store their shares, and must
+/// make again those that the stack has lost.
 void sample(const Draws& draws, Event& event) {
   const auto entry = [&](Value index) { return event.table(index.as(DType::u32)); };
   const Value unit = entry(+unit_entry);
   const Value any_small = entry(+least_alpha_entry) < 1;
+  const Value length = cast<u32>(event.length());
   RunningSum sum(draws.real(), unit);
+  Stack bases(draws.real());
   repeat(constant(DType::u32, 2), [&](Value pass) {
-    const Value first = cast<u32>(select(pass == 0, 0, event.begin()));
-    const Value end = cast<u32>(select(pass == 0, event.length(), event.end()));
-    repeat(end - first, [&](Value step) {
-      const Value n = first + step;
+    const Value adds = pass == 0;
+    repeat(length, [&](Value step) {
+      const Value n = select(adds, step, (length - 1) - step);
       const Value alpha = entry(n + +first_alpha_entry);
-      const Value base = raised_gamma(draws.iteration(n, 0), alpha);
-      Var depth(draws.real(), 0);
-      Var ratio(draws.real(), 1);
-      when(any_small, [&] {
-        depth = select(alpha < 1, draws.iteration(n, 1).exponential(0) * (unit / abs(alpha)), 0);
-        ratio = sum.ratio(depth);
+      const Value is_kept = !adds && step < Stack::depth;
+      Var base(draws.real(), 0);
+      when(is_kept, [&] { base = bases.pop(); });
+      when(adds || (cast<u64>(n) >= event.begin() && cast<u64>(n) < event.end()), [&] {
+        when(!is_kept, [&] { base = raised_gamma(draws.iteration(n, 0), alpha); });
+        Var depth(draws.real(), 0);
+        Var ratio(draws.real(), 1);
+        when(any_small, [&] {
+          depth = select(alpha < 1, draws.iteration(n, 1).exponential(0) * (unit / abs(alpha)), 0);
+          ratio = sum.ratio(depth);
+        });
+        when(
+            adds,
+            [&] {
+              sum.add(base, depth, ratio);
+              bases.push(base);
+            },
+            [&] { event.put(n, sum.share(base, ratio)); });
       });
-      when(
-          pass == 0, [&] { sum.add(base, depth, ratio); },
-          [&] { event.put(n, sum.share(base, ratio)); });
     });
   });
 }

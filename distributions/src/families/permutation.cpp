@@ -9,9 +9,12 @@ constexpr int longest_followed = 48;
 constexpr int least_side_bits = 4;
 constexpr u32 rounds = 12;
 
-/// Follows one item through the swaps of a Fisher-Yates shuffle, four swaps to a block.
-Value follow_swaps(const Draws& draws, Value item, Value length) {
-  Var place(item);
+/// Follows `count` items from `first` on through the swaps of a Fisher-Yates shuffle, four swaps to
+/// a block.
+Line follow_swaps(const Draws& draws, Value first, u32 count, Value length) {
+  std::vector<Var> places;
+  places.reserve(count);
+  for (u32 n = 0; n < count; ++n) places.emplace_back(first + n);
   repeat((length + 2) / 4, [&](Value step) {
     const Draws block = draws.iteration(step);
     for (u32 n = 0; n < 4; ++n) {
@@ -19,11 +22,13 @@ Value follow_swaps(const Draws& draws, Value item, Value length) {
       const Value last = (4 * step) + (n + 1);
       const Value drawn = mul_hi(n % 2 == 0 ? low_half(words) : high_half(words), last + 1);
       const Value other = select(last < length, drawn, last);
-      const Value now = place;
-      place = select(now == last, other, select(now == other, last, now));
+      for (Var& place : places) {
+        const Value now = place;
+        place = select(now == last, other, select(now == other, last, now));
+      }
     }
   });
-  return cast<u64>(place);
+  return {places.begin(), places.end()};
 }
 
 /// A round's function of one side. Its top bits are the best mixed.
@@ -67,9 +72,21 @@ void sample(const Draws& draws, Event& event) {
   const Value length = event.length();
   const Value place = choose(
       length <= longest_followed,
-      [&] { return follow_swaps(draws, low_half(item), low_half(length)); },
+      [&] { return cast<u64>(follow_swaps(draws, low_half(item), 1, low_half(length))[0]); },
       [&] { return walk_network(draws, item, length); });
   event.put(item, cast(draws.dtype(), place));
+}
+
+/// The items of a band share their swaps.
+void sample_short(const Draws& draws, Event& event) {
+  constexpr u32 band = 8;
+  const Value wanted = low_half(event.end() - event.begin());
+  repeat((wanted + (band - 1)) / band, [&](Value step) {
+    const Value first = low_half(event.begin()) + (step * band);
+    Line places = follow_swaps(draws, first, band, low_half(event.length()));
+    for (Value& place : places) place = cast(draws.dtype(), place);
+    event.put_line(first, places);
+  });
 }
 
 }  // namespace
@@ -85,7 +102,9 @@ FamilySpec permutation() {
           .event = std::make_shared<EventSpec>(EventSpec{.span = Span::components,
                                                          .example_length = 100,
                                                          .gives_indices = true,
-                                                         .sample = sample})};
+                                                         .sample = sample,
+                                                         .longest_short = longest_followed,
+                                                         .sample_short = sample_short})};
 }
 
 }  // namespace randjit::families

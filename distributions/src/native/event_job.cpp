@@ -10,6 +10,8 @@
 namespace randjit::detail {
 namespace {
 
+using Form = EventRecipe::Form;
+
 /// Samplers count the components of a vector in u32.
 constexpr i64 longest_vector = i64{1} << 31;
 
@@ -28,10 +30,21 @@ Window checked_window(const Family& family, const TensorRef& out, const FillOpti
   return *options.window;
 }
 
+Form form_for(const EventSpec& spec, i64 length, const TensorRef& out, bool indexed) {
+  if (indexed) return Form::indexed;
+  if (spec.span == Span::whole) return Form::whole;
+  // Fewer would leave most SIMD lanes idle.
+  constexpr i64 least_draws = 16;
+  const bool many_short = spec.span == Span::components && spec.sample_short &&
+                          length <= spec.longest_short &&
+                          out.size() >= least_draws * out.shape().back();
+  return many_short ? Form::whole : Form::elements;
+}
+
 /// The tensors that a unit reads along the draw that it makes.
-u64 buffered_params(const Family& family, std::span<const ParamValue> params, bool indexed) {
+u64 buffered_params(const Family& family, std::span<const ParamValue> params, Form form) {
   u64 mask = 0;
-  if (indexed || family.spec().event->span != Span::whole) return mask;
+  if (form != Form::whole) return mask;
   for (std::size_t n = 0; n < params.size(); ++n) {
     const bool varies = family.spec().params[n].extent == Extent::element;
     if (varies && std::holds_alternative<TensorRef>(params[n])) mask |= u64{1} << n;
@@ -98,28 +111,29 @@ EventJob::EventJob(const Family& family, std::span<const ParamValue> params, con
       out_(out),
       options_(options),
       window_(checked_window(family, out, options)),
-      buffered_(buffered_params(family, params, options.index.has_value())),
-      recipe_(family, options.engine, out.dtype(), options.index.has_value(), buffered_),
+      length_(find_length()),
+      form_(form_for(*family.spec().event, length_, out, options.index.has_value())),
+      buffered_(buffered_params(family, params, form_)),
+      recipe_(family, options.engine, out.dtype(), form_, buffered_),
       items_(out) {
   require_no_self_overlap(out.spec(), "the output");
-  find_length();
   require_matching_length();
   if (!recipe_.writes_output()) return;
   items_ = out.size() == 0 ? out : first_components(out);
 }
 
-void EventJob::find_length() {
+i64 EventJob::find_length() {
   if (const auto number = given_array(family_, params_)) {
     const Param& param = family_.spec().params[*number];
     const TensorRef view =
         broadcast_param(family_, param, std::get<TensorRef>(params_[*number]), out_.shape(), {});
-    length_ = view.shape().back();
-    if ((length_ == 0 && out_.size() != 0) || length_ > longest_vector) {
+    const i64 length = view.shape().back();
+    if ((length == 0 && out_.size() != 0) || length > longest_vector) {
       reject("{}: {} has a last axis of {}; it must be from 1 to 2^31", family_.name(), param.name,
-             length_);
+             length);
     }
     table_.emplace(family_, param, view, out_.dtype());
-    return;
+    return length;
   }
   if (std::holds_alternative<TensorRef>(params_[0])) {
     reject("{}: {} is an array; it must be a number", family_.name(),
@@ -127,8 +141,8 @@ void EventJob::find_length() {
   }
   const auto* fixed = std::get_if<Constant>(params_.data());
   const Scalar length = fixed != nullptr ? fixed->value : std::get<Scalar>(params_[0]);
-  length_ = std::isnan(length.real()) ? window_.global_shape.back()
-                                      : static_cast<i64>(length.bits_as(DType::i64));
+  return std::isnan(length.real()) ? window_.global_shape.back()
+                                   : static_cast<i64>(length.bits_as(DType::i64));
 }
 
 void EventJob::require_matching_length() const {

@@ -25,7 +25,8 @@ class EventJob {
   void add_operands(std::pmr::vector<Operand>& operands, std::size_t batch_rank) const;
 
  private:
-  void find_length();
+  /// Also builds the table.
+  i64 find_length();
   void require_matching_length() const;
   Operand counter(u64 first, Dims strides) const;
   Operand draw_counter(std::size_t batch_rank) const;
@@ -37,11 +38,12 @@ class EventJob {
   const FillOptions& options_;
   /// The caller's, or the whole output.
   Window window_;
+  std::optional<EventTable> table_;
+  i64 length_;
+  EventRecipe::Form form_;
   u64 buffered_;
   EventRecipe recipe_;
   TensorRef items_;
-  i64 length_ = 1;
-  std::optional<EventTable> table_;
 };
 
 /// The shape of some output that the distribution's vectors suit.

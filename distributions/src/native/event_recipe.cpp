@@ -97,15 +97,15 @@ class TracedEvent final : public Event {
 
 }  // namespace
 
-EventRecipe::EventRecipe(const Family& family, Engine engine, DType dtype, bool indexed,
-                         u64 buffered)
+EventRecipe::EventRecipe(const Family& family, Engine engine, DType dtype, Form form, u64 buffered)
     : family_(family),
       spec_(*family.spec().event),
       engine_(engine),
       dtype_(dtype),
-      indexed_(indexed),
+      form_(form),
       buffered_(buffered),
-      identity_{'n' | (static_cast<u64>(engine) << 8), family.id(), buffered} {}
+      identity_{'n' | (static_cast<u64>(engine) << 8) | (static_cast<u64>(form) << 16), family.id(),
+                buffered} {}
 
 Value EventRecipe::component(DrawSource& source, Value number,
                              std::span<const Value> operands) const {
@@ -123,8 +123,9 @@ Value EventRecipe::element(Value position, std::span<const Value> operands) cons
   Value number = position;
   Value part = constant(DType::u64, 0);
   if (spec_.span != Span::element) {
-    number = indexed_ ? position / operands[length] : operands[draw];
-    part = indexed_ ? position - (number * operands[length]) : operands[begin];
+    const bool indexed = form_ == Form::indexed;
+    number = indexed ? position / operands[length] : operands[draw];
+    part = indexed ? position - (number * operands[length]) : operands[begin];
   }
   ElementSource source(engine_, key_of(operands), number);
   return component(source, part, operands);
@@ -136,7 +137,8 @@ void EventRecipe::write(std::span<const Value> operands, u32 buffer, Value offse
   const Target target{operands[begin], operands[width], store};
   TracedEvent event(family_.spec(), dtype_, operands, buffered_, target);
   ElementSource source(engine_, key_of(operands), operands[draw]);
-  spec_.sample(Draws(source, dtype_), event);
+  const auto& sample = spec_.span == Span::whole ? spec_.sample : spec_.sample_short;
+  sample(Draws(source, dtype_), event);
 }
 
 Grouping EventRecipe::grouping() const {

@@ -28,16 +28,18 @@ class EventRecipe final : public Recipe {
   /// A parameter is its value, or else a buffer, an origin and a stride along the draw.
   static constexpr std::size_t slots_per_param = 3;
 
-  /// With `indexed`, a position names a draw and a component. Bit n of `buffered` says that
-  /// parameter n is a buffer.
-  EventRecipe(const Family& family, Engine engine, DType dtype, bool indexed, u64 buffered);
+  /// What a unit makes: an element, a whole draw, or the component that an index names.
+  enum class Form : u8 { elements, whole, indexed };
+
+  /// Bit n of `buffered` says that parameter n is a buffer.
+  EventRecipe(const Family& family, Engine engine, DType dtype, Form form, u64 buffered);
 
   std::string name() const override { return family_.name(); }
   std::string_view identity() const override {
     return {reinterpret_cast<const char*>(identity_.data()), sizeof(identity_)};
   }
   Value element(Value position, std::span<const Value> operands) const override;
-  bool writes_output() const override { return spec_.span == Span::whole && !indexed_; }
+  bool writes_output() const override { return form_ == Form::whole; }
   void write(std::span<const Value> operands, u32 buffer, Value offset) const override;
   Grouping grouping() const override;
   GroupValues group(const Group& group, std::span<const Line> operands) const override;
@@ -49,7 +51,7 @@ class EventRecipe final : public Recipe {
   const EventSpec& spec_;
   Engine engine_;
   DType dtype_;
-  bool indexed_;
+  Form form_;
   u64 buffered_;
   std::array<u64, 3> identity_;
 };

@@ -26,7 +26,7 @@ class Event {
   /// The length of the vector parameter or of the draw, as u64.
   virtual Value length() const = 0;
   /// The wanted components are those from `begin` up to but excluding `end`. Both are u64, and no
-  /// component's value may depend on them. Only `Span::whole` wants more than one.
+  /// component's value may depend on them. Only a draw made whole wants more than one.
   virtual Value begin() const = 0;
   virtual Value end() const = 0;
 
@@ -75,6 +75,10 @@ struct EventSpec {
   TableSpec table{};
   /// The draws are those of the whole event.
   std::function<void(const Draws&, Event&)> sample;
+  /// Optional, with `Span::components`. Draws of at most `longest_short` components may instead be
+  /// made whole by `sample_short`, which must give the same values.
+  i64 longest_short = 0;
+  std::function<void(const Draws&, Event&)> sample_short{};
 };
 
 namespace detail {
