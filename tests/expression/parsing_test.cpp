@@ -8,8 +8,8 @@
 
 #include "randjit/backends/devices.hpp"
 #include "randjit/distributions/request.hpp"
-#include "support/sample.hpp"
 #include "support/child.hpp"
+#include "support/sample.hpp"
 #include "support/suite.hpp"
 
 namespace randjit::test {

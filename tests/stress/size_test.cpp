@@ -38,8 +38,8 @@ Peak peak_over(u32 begin, u32 end, FunctionRef<void(u32)> step) {
             std::max(peak.resident, bytes_reported("VmRSS:")),
             std::max(peak.handles, thread_count() + descriptor_count())};
   }
-  fmt::print("steps {} to {}: at most {} KiB of heap, {} KiB of code, {} KiB resident\n", begin, end,
-             peak.heap >> 10, peak.code >> 10, peak.resident >> 10);
+  fmt::print("steps {} to {}: at most {} KiB of heap, {} KiB of code, {} KiB resident\n", begin,
+             end, peak.heap >> 10, peak.code >> 10, peak.resident >> 10);
   return peak;
 }
 
@@ -66,8 +66,11 @@ TEST_F(Growth, StopsOverAMillionLaunches) {
     switch (n % 8) {
       case 0: return fill(client, key, family("categorical")(TensorRef::of(weights)), out);
       case 1: return prepare(client, family("uniform")(0, n), out.spec()).run(key, out);
-      case 2: return void(fill(client, {.stream = "jax_threefry", .seed = n, .distribution = "uniform"}, out));
-      case 3: return fill(client, key, parse_distribution("uniform() * a", {{{"a", Scalar(n)}}}), out);
+      case 2:
+        return void(
+            fill(client, {.stream = "jax_threefry", .seed = n, .distribution = "uniform"}, out));
+      case 3:
+        return fill(client, key, parse_distribution("uniform() * a", {{{"a", Scalar(n)}}}), out);
       case 4: return fill(client, key, family("uniform")(0, n), out.box({0}, {2 + (n % 13)}));
       default: return plan.run(key, out);
     }
@@ -75,7 +78,8 @@ TEST_F(Growth, StopsOverAMillionLaunches) {
 }
 
 TEST_F(Growth, StopsOverDistinctKernels) {
-  // The short form fills the cache with cheap entries between kernels, so that it turns over sooner.
+  // The short form fills the cache with cheap entries between kernels, so that it turns over
+  // sooner.
   const bool full = std::getenv("RANDJIT_STRESS_FULL") != nullptr;
   const u32 kernels = full ? 10'000 : 500;
   const u64 disk_limit = full ? 4 << 20 : 100'000;
@@ -112,8 +116,8 @@ constexpr i64 two_to_32 = i64{1} << 32;
 /// Compares the `box` of `whole` at `start` with the interpreter's fill of that window alone.
 void expect_window(const Distribution& distribution, const TensorRef& whole, const Dims& start,
                    const Dims& box) {
-  const auto expected = sample_bits(open_device("reference"), Key{}, distribution, whole.dtype(), box,
-                                    {.window = Window{whole.shape(), start}});
+  const auto expected = sample_bits(open_device("reference"), Key{}, distribution, whole.dtype(),
+                                    box, {.window = Window{whole.shape(), start}});
   const TensorRef part = whole.box(start, box);
   const i64 size = size_of(part.dtype());
   std::vector<u64> found(part.size());
@@ -128,7 +132,8 @@ void expect_window(const Distribution& distribution, const TensorRef& whole, con
 TEST_F(Large, ATensorOfOverTwoToThe32ElementsMatchesItsWindows) {
   constexpr i64 count = two_to_32 + 1'000'003;
   constexpr i64 guard = 64;
-  if (bytes_reported("MemAvailable:", "/proc/meminfo") < 2 * count) GTEST_SKIP() << "needs 8 GiB free";
+  if (bytes_reported("MemAvailable:", "/proc/meminfo") < 2 * count)
+    GTEST_SKIP() << "needs 8 GiB free";
   if (!sanitizer.empty()) GTEST_SKIP() << "the sanitizers do not see into kernels";
   const Client client = open_device("cpu");
   const Handle memory = client.empty(count + guard);
@@ -144,7 +149,8 @@ TEST_F(Large, ATensorOfOverTwoToThe32ElementsMatchesItsWindows) {
   std::vector<u8> window(1'000'003);
   for (i64 start = 0; start < count; start += std::ssize(window)) {
     window.resize(std::min(std::ssize(window), count - start));
-    fill(client.with_threads(1), Key{}, bits, TensorRef::of(window), {.window = Window{{count}, {start}}});
+    fill(client.with_threads(1), Key{}, bits, TensorRef::of(window),
+         {.window = Window{{count}, {start}}});
     ASSERT_EQ(std::memcmp(window.data(), bytes + start, window.size()), 0) << "at " << start;
   }
   EXPECT_EQ(std::count(bytes + count, bytes + count + guard, 0xA5), guard);
