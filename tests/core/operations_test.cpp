@@ -178,7 +178,12 @@ std::vector<Known> known_for(DType type) {
   if (type == DType::u32) known.push_back({"f32", {0x1000001}, 0x4B800000});
   // Rounding to f64 first would lose the last bit, and with it the tie-break.
   if (type == DType::u64) known.push_back({"f32", {0x8000008000000001}, 0x5F000001});
-  if (type == DType::i64) known.push_back({"f32", {0x4000004000000001}, 0x5E800001});
+  if (type == DType::i64) {
+    known.insert(known.end(), {{"f32", {0x4000004000000001}, 0x5E800001},
+                               {"f32", {0xBFFFFFBFFFFFFFFF}, 0xDE800001},
+                               {"f32", {0x400000BFFFFFFFFF}, 0x5E800001},
+                               {"f32", {0x0020000020000001}, 0x5A000001}});
+  }
   return known;
 }
 
@@ -234,6 +239,9 @@ class Operations : public test::DeviceTest {
   }
 };
 RANDJIT_ON_EVERY_DEVICE(Operations);
+INSTANTIATE_TEST_SUITE_P(AArch64, Operations,
+                         testing::Values("qemu:cortex-a53", "qemu:neoverse-n1", "qemu:neoverse-v2"),
+                         test::name_from);
 
 TEST_P(Operations, AreDefinedAtTheEdgesOfIntegers) {
   for (const DType type : all_dtypes) {

@@ -156,6 +156,10 @@ Vectors Pass::across_widths(Id id) {
   if (instruction.op == Op::mul_hi && to == DType::u64 && width_ >= 8) {
     return each([&](const Reg& a, const Reg& b, int) { return wide_mul_hi(w, a, b); });
   }
+  if (instruction.op == Op::cast && to == DType::f32 && is_integer(from) && size_of(from) == 8 &&
+      function_.module.target.family == CpuTarget::Family::aarch64) {
+    return each([&](const Reg& a, const Reg&, int) { return wide_to_f32(w, a, is_signed(from)); });
+  }
   if (!wide_.permutes()) return {};
   if (instruction.op == Op::cast && from == DType::u32 && is_integer(to) && size_of(to) == 8) {
     return each(

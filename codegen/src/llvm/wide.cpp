@@ -36,4 +36,15 @@ Reg wide_mul_hi(Writer& w, const Reg& a, const Reg& b) {
   return w.binary("add", product(1, 1), carries);
 }
 
+Reg wide_to_f32(Writer& w, const Reg& a, bool is_signed) {
+  // Where f64 could lose the low 11 bits, bit 11 stands for them, which is all that f32 needs.
+  const Reg low_bits = constant(a.type, 0x7FF);
+  const Reg sticky = w.binary("add", w.binary("and", a, low_bits), low_bits);
+  const Reg coarse = w.binary("and", w.binary("or", a, sticky), constant(a.type, ~u64{0x7FF}));
+  const Reg size = is_signed ? w.intrinsic("abs", {a, flag(false)}) : a;
+  const Reg fits = w.compare("icmp ult", size, constant(a.type, u64{1} << 53));
+  return w.convert(is_signed ? "sitofp" : "uitofp", w.select(fits, a, coarse),
+                   Type::real(32, a.type.lanes));
+}
+
 }  // namespace randjit::detail::llvm

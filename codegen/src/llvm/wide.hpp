@@ -34,4 +34,7 @@ class WideOrder {
 /// The upper halves of the products of two u64 vectors, which LLVM would work out lane by lane.
 Reg wide_mul_hi(Writer& w, const Reg& a, const Reg& b);
 
+/// A vector of 64-bit integers as f32, rounded once. For AArch64, LLVM 19 rounds to f64 first.
+Reg wide_to_f32(Writer& w, const Reg& a, bool is_signed);
+
 }  // namespace randjit::detail::llvm
