@@ -59,22 +59,36 @@ class RandomPrograms : public test::DeviceTest {};
 INSTANTIATE_TEST_SUITE_P(Devices, RandomPrograms, testing::ValuesIn(compiling_devices()),
                          test::name_from);
 
+void expect_the_interpreters_bits(const Client& client, u64 seed) {
+  SCOPED_TRACE(testing::Message() << "seed " << seed);
+  const test::RandomProgram made = test::random_program(seed);
+  const Buffers want = run(open_device("reference"), made, seed);
+  const Buffers got = run(client, made, seed);
+  for (std::size_t n = 0; n < want.size(); ++n) {
+    const auto [wanted, found] = std::ranges::mismatch(want[n], got[n]);
+    ASSERT_TRUE(wanted == want[n].end())
+        << "buffer $" << n << " at byte " << 8 * (wanted - want[n].begin()) << " holds " << std::hex
+        << *found << " and not " << *wanted << " after\n"
+        << to_string(made.program);
+  }
+}
+
 TEST_P(RandomPrograms, GiveTheInterpretersBits) {
   const u64 first = setting("RANDJIT_TEST_SEED", 0);
   const u64 count = setting("RANDJIT_TEST_PROGRAMS", usual_programs);
-  for (u64 seed = first; seed < first + count; ++seed) {
-    SCOPED_TRACE(testing::Message() << "seed " << seed);
-    const test::RandomProgram made = test::random_program(seed);
-    const Buffers want = run(open_device("reference"), made, seed);
-    const Buffers got = run(client(), made, seed);
-    for (std::size_t n = 0; n < want.size(); ++n) {
-      const auto [wanted, found] = std::ranges::mismatch(want[n], got[n]);
-      ASSERT_TRUE(wanted == want[n].end())
-          << "buffer $" << n << " at byte " << 8 * (wanted - want[n].begin()) << " holds "
-          << std::hex << *found << " and not " << *wanted << " after\n"
-          << to_string(made.program);
-    }
+  for (u64 seed = first; seed < first + count && !HasFailure(); ++seed) {
+    expect_the_interpreters_bits(client(), seed);
   }
+}
+
+// NVRTC misplaces this load unless the index is hidden from it. It gets smaller kernels right.
+TEST_P(RandomPrograms, LoadALineWhoseIndexWrapsIntoBounds) {
+  constexpr u64 seed = 3669;
+  ASSERT_NE(
+      to_string(test::random_program(seed).program).find("load x4 $10 %58, 2:u64, %73, 257:u32"),
+      std::string::npos)
+      << "the generator has changed, so this seed is another program";
+  expect_the_interpreters_bits(client(), seed);
 }
 
 class OtherProcessors : public test::DeviceTest {};

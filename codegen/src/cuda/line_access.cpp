@@ -46,6 +46,14 @@ std::string LineAccess::index(int n) const {
   return n == 0 ? text(access_.index) : fmt::format("({} + {}u)", text(access_.index), n);
 }
 
+/// NVRTC 13.0 may otherwise widen a 32-bit index before adding a constant to it, which is 2^32
+/// elements off where the sum wraps.
+std::string LineAccess::address_index(int n) const {
+  const bool may_wrap =
+      size_of(program_[access_.index].type) < 8 && program_[access_.index].op != Op::constant;
+  return may_wrap ? fmt::format("keep({})", index(n)) : index(n);
+}
+
 /// A number that equals a value modulo the elements in a chunk. It leaves out multiples of those,
 /// which are usually all that changes in a loop.
 std::string LineAccess::residue(Id id, std::vector<Id>& inputs, int depth) const {
@@ -84,7 +92,8 @@ void LineAccess::write_setup(Writer& out) const {
 
 std::string LineAccess::move_chunk(int byte) const {
   const int size = element_bytes();
-  std::string arguments = fmt::format("base{} + u64({}) * {} + {}", id_, index(0), size, byte);
+  std::string arguments =
+      fmt::format("base{} + u64({}) * {} + {}", id_, address_index(0), size, byte);
   if (instruction_.op == Op::store) {
     const auto values = std::span(instruction_.operands).subspan(Access::operand_count);
     for (int n = 0; n < chunk_bytes(); n += 4) {
@@ -104,7 +113,7 @@ std::string LineAccess::move_element(int n) const {
   std::string offset = is_constant(access_.origin, 0) ? "" : text(access_.origin) + " + ";
   if (!is_constant(access_.stride, 1)) offset += text(access_.stride) + " * ";
   const std::string element =
-      fmt::format("p{}[i64({}{})]", instruction_.immediate, offset, index(n));
+      fmt::format("p{}[i64({}{})]", instruction_.immediate, offset, address_index(n));
   const std::string guard =
       instruction_.checked ? fmt::format("if ({} < {}) ", index(n), text(access_.length)) : "";
   if (instruction_.op == Op::load)

@@ -33,6 +33,7 @@ class LineAccess {
   std::string text(Id id) const { return operand(program_, id); }
   bool is_constant(Id id, u64 bits) const;
   std::string index(int n) const;
+  std::string address_index(int n) const;
   std::string residue(Id id, std::vector<Id>& inputs, int depth = 0) const;
 
   std::string move_chunk(int byte) const;
