@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off
                     $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 include(GNUInstallDirs)
+include(cmake/compile_time.cmake)
 include(cmake/layer.cmake)
 include(cmake/sanitize.cmake)
 
@@ -30,6 +31,7 @@ find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 
+randjit_precompiled_headers(library_headers)
 add_subdirectory(core)
 add_subdirectory(codegen)
 add_subdirectory(backends)

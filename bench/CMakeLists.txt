@@ -16,6 +16,9 @@ target_link_libraries(cuda_write_kernels PRIVATE randjit fmt::fmt CLI11::CLI11)
 add_executable(gpu_bench cuda/gpu_bench.cpp cuda/curand.cpp)
 target_link_libraries(gpu_bench PRIVATE randjit_timing nlohmann_json::nlohmann_json CLI11::CLI11
                       ${CMAKE_DL_LIBS})
+# CLI11 is slow to optimise, and what these time is on the GPU.
+target_compile_options(cuda_write_kernels PRIVATE -O0)
+target_compile_options(gpu_bench PRIVATE -O0)
 if(RANDJIT_BUILD_TESTS)
   add_dependencies(gpu_check_programs gpu_bench)
   add_test(NAME cuda.instructions

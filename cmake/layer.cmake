@@ -10,6 +10,7 @@ function(randjit_layer name)
   target_include_directories(randjit_${name} PUBLIC include)
   list(TRANSFORM arg_NEEDS PREPEND randjit_)
   target_link_libraries(randjit_${name} PUBLIC ${arg_NEEDS} PRIVATE fmt::fmt)
+  randjit_reuse_headers(randjit_${name} library_headers)
 endfunction()
 
 # Links layers into a library and passes their headers on to its users.

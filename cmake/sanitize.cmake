@@ -16,16 +16,5 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib/linux OUTPUT_
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 add_link_options(${checks} -shared-libsan LINKER:-rpath,${runtimes})
 
-# Reading these is half of the build.
-set(common_headers algorithm cmath functional map memory memory_resource optional span string
-                   unordered_map variant vector fmt/core.h)
-list(TRANSFORM common_headers REPLACE .+ <\\0>)
-
-function(randjit_finish_sanitized_targets)
-  # LLVM's own code is not instrumented, and its inline functions must agree with it.
-  target_compile_options(randjit_llvm PRIVATE -fno-sanitize=all)
-  foreach(layer core codegen backends distributions)
-    target_precompile_headers(randjit_${layer} PRIVATE ${common_headers})
-  endforeach()
-endfunction()
-cmake_language(DEFER CALL randjit_finish_sanitized_targets)
+# LLVM's own code is not instrumented, and its inline functions must agree with it.
+cmake_language(DEFER CALL target_compile_options randjit_llvm PRIVATE -fno-sanitize=all)

@@ -2,12 +2,16 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Tests spend their time in kernels, so their own code is built for a short compile.
-add_compile_options(-O1)
+add_compile_options($<IF:$<BOOL:${RANDJIT_SANITIZE}>,-O0,-Og>)
+randjit_precompiled_headers(test_headers gtest/gtest.h nlohmann/json.hpp)
+target_link_libraries(test_headers PRIVATE GTest::gtest)
 
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support SHARED ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC randjit fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_options(test_support PRIVATE $<TARGET_PROPERTY:GTest::gtest,INTERFACE_COMPILE_OPTIONS>)
+randjit_reuse_headers(test_support test_headers)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "RANDJIT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";RANDJIT_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 set_source_files_properties(support/cuda/host_build.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -37,10 +41,7 @@ function(randjit_test folder)
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_support GTest::gtest_main ${ARGN})
   add_dependencies(gpu_check_programs ${folder}_test)
-  if(RANDJIT_SANITIZE)
-    target_compile_options(${folder}_test PRIVATE -O0)
-    target_precompile_headers(${folder}_test PRIVATE <gtest/gtest.h> ${common_headers})
-  endif()
+  randjit_reuse_headers(${folder}_test test_headers)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 

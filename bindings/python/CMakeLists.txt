@@ -14,6 +14,7 @@ cmake_path(REPLACE_FILENAME jaxlib include OUTPUT_VARIABLE xla_headers)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(randjit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(randjit_python PRIVATE randjit_bindings_common)
+randjit_reuse_headers(randjit_python library_headers)
 target_include_directories(randjit_python SYSTEM PRIVATE ${xla_headers})
 target_compile_definitions(randjit_python PRIVATE RANDJIT_VERSION="${PROJECT_VERSION}")
 
