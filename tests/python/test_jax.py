@@ -87,6 +87,24 @@ def test_out_sharding(kind: AxisType) -> None:
     assert shapes == {"8,3"} and values.sharding.spec == spec
 
 
+@pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])
+@pytest.mark.parametrize(
+    ("shape", "spec", "message"),
+    [
+        ((7, 8), P("x"), r"axis 0 of shape \(7, 8\) into 2 parts"),
+        ((8, 6), P(None, ("x", "y")), "axis 1 .* into 4 parts"),
+        ((1,), P("x"), "evenly"),
+        ((8,), P("x", "y"), "at most the axes"),
+        ((8,), P(P.UNCONSTRAINED), "UNCONSTRAINED"),
+    ],
+)
+def test_out_sharding_must_divide_the_shape(kind, shape, spec, message) -> None:
+    with pytest.raises(ValueError, match=message):
+        rjx.sample("normal", KEY, shape, out_sharding=NamedSharding(mesh_of(kind), spec))
+    with jax.set_mesh(mesh_of(kind)), pytest.raises(ValueError, match=message):
+        rjx.sample("normal", KEY, shape, out_sharding=spec)
+
+
 def test_a_shape_that_the_mesh_does_not_divide() -> None:
     @jax.jit
     def draw(words: Any) -> Any:
@@ -131,6 +149,143 @@ def test_vmap_scan_and_grad() -> None:
     assert gradient == pytest.approx(expected[:, 0].sum(), rel=1e-5)
 
 
+def test_a_traced_start_beside_a_large_one() -> None:
+    window = {"global_shape": (4, 2**50)}
+    far = np.int64(2**40 + 1)
+
+    def rows(number, words):
+        return rjx.sample("normal", words, (1, 5), start=(number, far), **window)
+
+    expected = [rj.normal(key, (1, 5), start=(2, far), **window) for key in KEYS]
+    assert_same(jax.jit(jax.vmap(rows, (None, 0)))(2, WORDS), expected)
+
+
+def native(words):
+    return jax.random.wrap_key_data(words, impl=rjx.native_prng)
+
+
+def pallas(words):
+    return jax.random.wrap_key_data(words[:2], impl=rjx.pallas_philox_prng)
+
+
+# Each gives three values that depend on a device's own words.
+DEVICE_DRAWS = {
+    "key": lambda words: rjx.sample("uniform", words, 3),
+    "parameter": lambda words: rjx.sample("uniform", KEY, 3, high=words[0] / 2.0**32),
+    "index": lambda words: rjx.sample("uniform", KEY, 3, index=words[:3]),
+    "start": lambda words: rjx.sample("uniform", KEY, 3, global_shape=99, start=words[0] % 90),
+    "vmap": lambda words: jax.vmap(lambda i: rjx.sample("uniform", words, index=i))(jnp.arange(3)),
+    "threefry2x32": lambda words: rjx.threefry2x32(1, 2, 3, words[:3])[0] / 2.0**32,
+    "native": lambda words: jax.random.uniform(jax.random.split(native(words))[1], (3,)),
+    "pallas": lambda words: jax.random.uniform(jax.random.fold_in(pallas(words), 1), (3,)),
+}
+
+
+@pytest.mark.parametrize("source", DEVICE_DRAWS)
+def test_draws_vary_among_devices_as_their_operands_do(source) -> None:
+    draw = DEVICE_DRAWS[source]
+
+    def step(weight, words):
+        noise = draw(words[0])
+        assert jax.typeof(noise).manual_axis_type.varying == {"x"}
+        assert not jax.typeof(draw(WORDS[0])).manual_axis_type.varying
+        gradient = jax.grad(lambda w: jax.lax.pmean((w * noise).sum(), "x"))(weight)
+        return gradient[None], noise[None]
+
+    on_mesh = jax.shard_map(step, mesh=mesh_of(), in_specs=(P(), P("x")), out_specs=P("x"))
+    gradients, noise = map(np.asarray, jax.jit(on_mesh)(1.0, WORDS[:2]))
+    assert_same(noise, jax.jit(jax.vmap(draw))(WORDS[:2]))
+    assert gradients == pytest.approx([noise.sum() / 2] * 2)
+
+
+@pytest.mark.parametrize("out_sharding", [None, P("y")])
+def test_a_shard_map_over_some_of_the_axes(out_sharding) -> None:
+    def draw(words):
+        values = rjx.sample("normal", words[0], 6, out_sharding=out_sharding)
+        assert jax.typeof(values).manual_axis_type.varying == {"x"}
+        with pytest.raises(ValueError, match="enclosing shard_map"):
+            rjx.sample("normal", words[0], 6, out_sharding=P("x"))
+        return values[None]
+
+    with jax.set_mesh(mesh_of()):
+        on_x = jax.shard_map(draw, in_specs=P("x"), out_specs=P("x"), axis_names={"x"})
+        assert_same(jax.jit(on_x)(WORDS[:2]), rj.normal(WORDS[:2], (2, 6)))
+
+
+def in_shard_map(function):
+    return jax.jit(jax.shard_map(function, mesh=mesh_of(), in_specs=P(), out_specs=P()))
+
+
+TRANSFORMS = {
+    "eager": lambda f: f,
+    "jit": jax.jit,
+    "vmap": lambda f: lambda x: jax.vmap(f)(x[None])[0],
+    "scan": lambda f: lambda x: jax.lax.scan(lambda x, _: (x, f(x)), x, length=1)[1][0],
+    "remat": jax.checkpoint,
+    "shard_map": in_shard_map,
+}
+LOGITS = np.array([0.5, 2, 1], np.float32)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_a_discrete_draw_has_no_derivative(transform) -> None:
+    def loss(logits):
+        chosen = rjx.sample("categorical", KEY, logits=logits)
+        counts = rjx.sample("poisson", KEY, 3, "f32", rate=logits)
+        return logits[chosen] + (counts * logits).sum()
+
+    expected = np.eye(3)[rj.categorical(KEY, logits=LOGITS)] + rj.poisson(KEY, 3, LOGITS)
+    for derivative in (jax.grad, jax.jacfwd):
+        assert (derivative(TRANSFORMS[transform](loss))(LOGITS) == expected).all()
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_a_continuous_draws_parameter_refuses_a_tangent(transform) -> None:
+    def direct(x):
+        return rjx.sample("normal", KEY, 3, mean=jax.lax.stop_gradient(x), std=x).sum()
+
+    def dropout(x):
+        return rjx.sample("x * bernoulli(0.5)", KEY, 3, x=[x[0], x[1], 1.0]).sum()
+
+    def held_fixed(x):
+        return (x * rjx.sample("normal", KEY, 3, std=jax.lax.stop_gradient(x))).sum()
+
+    wrap = TRANSFORMS[transform]
+    for derivative in (jax.grad, jax.jacfwd):
+        for name, loss in (("std", direct), ("x", dropout)):
+            with pytest.raises(ValueError, match=f"{name} is being differentiated.*stop_gradient"):
+                derivative(wrap(loss))(LOGITS)
+    assert_same(jax.grad(wrap(held_fixed))(LOGITS), rj.normal(KEY, 3, std=LOGITS))
+
+
+WIDE_CALLS = [
+    ("bernoulli", {"p": np.array([1 - 1e-9, 1e-50, 0.5, 0.1])}),
+    ("normal() + (t - 1.7e9)", {"t": 1.7e9 + np.arange(4.0)}),
+    ("normal() + (t - 1.7e9)", {"t": [1_700_000_001, 2**40, 3, 4]}),
+    ("normal() + (t - 1.7e9)", {"t": np.array(1.7e9 + 1)}),
+    ("uniform", {"index": np.arange(8)[::2] << 40}),
+    ("uniform", {"index": [2**32, 2**33, 0, 2**59]}),
+]
+
+
+@pytest.mark.parametrize(("spec", "params"), WIDE_CALLS)
+def test_host_arrays_keep_64_bits_without_x64(spec, params) -> None:
+    def draw(words):
+        return rjx.sample(spec, words, 4, **params)
+
+    expected = rj.sample(spec, WORDS, (4, 4), **params)
+    assert_same(draw(KEYS[0]), expected[0])
+    sharded = jax.jit(jax.vmap(draw), out_shardings=NamedSharding(mesh_of(), P("x", "y")))
+    assert_same(sharded(WORDS), expected)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_64_bits_survive_transformations(transform) -> None:
+    ids = np.arange(3) << 40
+    loss = TRANSFORMS[transform](lambda x: (x * rjx.sample("normal", KEY, 3, index=ids)).sum())
+    assert_same(jax.grad(loss)(LOGITS), rj.normal(KEY, index=ids))
+
+
 def test_numbers_and_dtypes_arrive_whole() -> None:
     calls: list[tuple[str, dict[str, Any]]] = [
         ("truncated_normal", {"mean": -0.1, "std": np.float32(1e-3), "low": -np.inf, "high": 0}),
@@ -152,8 +307,11 @@ def test_numbers_and_dtypes_arrive_whole() -> None:
         ({"std": -1}, "std is -1"),
         ({"std": np.ones(3)}, "broadcast"),
         ({"dtype": "f64"}, "jax_enable_x64"),
-        ({"index": np.array([2**40])}, "jax_enable_x64"),
-        ({"key": rj.Generator(0)}, "randjit Key"),
+        ({"spec": "f64(normal())"}, "jax_enable_x64"),
+        ({"mean": np.ma.masked_equal([1.0, 2, -99, 4], -99)}, "mean is a masked array"),
+        ({"key": rj.Generator(0)}, "key is a Generator.*next_key"),
+        ({"key": np.zeros(2, np.uint32)}, "four uint32"),
+        ({"out_sharding": "x"}, "NamedSharding"),
         ({"threads": 2}, "threads"),
         ({"start": 2}, "global_shape"),
     ],
@@ -186,6 +344,8 @@ def test_threefry_is_jaxs() -> None:
     assert blocks == {"4,6"}
     with pytest.raises(ValueError, match="x1 has dtype int32"):
         rjx.threefry2x32(0, 0, 0, jnp.arange(3))
+    with pytest.raises(ValueError, match="x1 has dtype uint64"):
+        rjx.threefry2x32(0, 0, 0, np.array([2**40], np.uint64))
 
 
 def test_native_keys_follow_randjits() -> None:

@@ -12,6 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ._jax_call import BlockwiseCall, run
+from ._jax_operands import as_array
 from ._keys import unsigned
 
 
@@ -26,10 +27,13 @@ class _Elementwise(BlockwiseCall):
 
 
 def _as_words(name: str, value: Any) -> Array:
-    words = jnp.asarray(np.uint32(unsigned(value, name, 32)) if isinstance(value, int) else value)
+    if isinstance(value, int):
+        value = np.uint32(unsigned(value, name, 32))
+    # Checked before JAX narrows a uint64.
+    words = as_array(name, value)
     if words.dtype != np.uint32:
         raise ValueError(f"{name} has dtype {words.dtype}; it must be uint32")
-    return words
+    return jnp.asarray(words)
 
 
 def _elementwise(target: str, results: int, partitioned: bool, **inputs: ArrayLike) -> list[Array]:

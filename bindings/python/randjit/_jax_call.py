@@ -56,6 +56,27 @@ def _parts(mesh: Any, names: tuple[str, ...]) -> int:
     return math.prod(mesh.shape[name] for name in names)
 
 
+def require_even_division(shape: tuple[int, ...], sharding: NamedSharding) -> None:
+    if len(sharding.spec) > len(shape):
+        raise ValueError(
+            f"out_sharding is {sharding.spec}; it must have at most the axes of shape {shape}"
+        )
+    if PartitionSpec.UNCONSTRAINED in sharding.spec:
+        raise ValueError(f"out_sharding is {sharding.spec}; each entry must be mesh axes or None")
+    manual = set(jax.sharding.get_abstract_mesh().manual_axes)
+    for axis, names in enumerate(_division(sharding.spec, len(shape))):
+        if manual.intersection(names):
+            raise ValueError(
+                f"out_sharding is {sharding.spec}; it must leave out the axes of the enclosing "
+                f"shard_map, {sorted(manual)}. For a device's part, give global_shape and start"
+            )
+        if shape[axis] % (parts := _parts(sharding.mesh, names)):
+            raise ValueError(
+                f"out_sharding is {sharding.spec}, which cuts axis {axis} of shape {shape} into "
+                f"{parts} parts; it must divide the shape evenly"
+            )
+
+
 def _operand_specs(call: BlockwiseCall, division: Division, operands: Any) -> list[PartitionSpec]:
     return [
         PartitionSpec(*(division[axis] if part.follows(axis) else None for axis in range(shared)))
@@ -124,6 +145,17 @@ def _on_mesh(call: BlockwiseCall, sharding: NamedSharding, *operands: Array) -> 
     )(*operands)
 
 
+def _varying(array: Array) -> frozenset[Any]:
+    """The axes of an enclosing `shard_map` along which devices may hold different values."""
+    return frozenset(jax.typeof(array).manual_axis_type.varying)
+
+
+def _vary_like(results: list[Array], operands: Sequence[Array]) -> list[Array]:
+    """JAX takes a custom call's result as the same on all devices, and sums gradients to match."""
+    axes = frozenset[Any]().union(*map(_varying, operands))
+    return [jax.lax.pcast(x, tuple(sorted(axes - _varying(x))), to="varying") for x in results]
+
+
 @functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
 def run(call: BlockwiseCall, sharding: NamedSharding | None, *operands: Array) -> list[Array]:
     """The call's results, sharded as given or else as the compiler chooses."""
@@ -131,8 +163,10 @@ def run(call: BlockwiseCall, sharding: NamedSharding | None, *operands: Array) -
     @custom_vmap
     def unbatched(*operands: Array) -> Any:
         if sharding is None:
-            return (_partitioned if call.partitioned else _whole)(call, *operands)
-        return _on_mesh(call, sharding, *operands)
+            results = (_partitioned if call.partitioned else _whole)(call, *operands)
+        else:
+            results = _on_mesh(call, sharding, *operands)
+        return _vary_like(results, operands)
 
     @unbatched.def_vmap
     def _(size: int, are_batched: list[bool], *operands: Array) -> Any:

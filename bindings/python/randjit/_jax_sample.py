@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -14,7 +15,17 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from . import _core
 from ._arrays import Shape, as_shape, dtype_name, numpy_dtype
-from ._jax_call import BlockwiseCall, run
+from ._jax_call import BlockwiseCall, require_even_division, run
+from ._jax_operands import (
+    as_array,
+    as_pairs,
+    is_too_wide,
+    join_pairs,
+    key_words,
+    may_carry_tangent,
+    no_tangent,
+    split_start,
+)
 from ._keys import Key
 from ._windows import align, is_array, outer_window
 
@@ -25,16 +36,20 @@ def _listed(words: Iterable[Any]) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class _Sample(BlockwiseCall):
-    """The operands are the key, then the arrays that `arrays` names."""
+    """The operands are the keys, then the arrays that `arrays` names."""
 
     spec: str
     dtype: np.dtype[Any]
     engine: str
-    # Names and values in turn, as text: to a hash, 1 and 1.0 are the same and so are 0.0 and -0.0.
-    numbers: str
-    arrays: tuple[str, ...]
     global_shape: tuple[int, ...]
     start: tuple[int, ...]
+    # Names and values in turn, as text: to a hash, 1 and 1.0 are the same and so are 0.0 and -0.0.
+    numbers: str = ""
+    arrays: tuple[str, ...] = ()
+    # The arrays that travel as pairs of words, with their true dtypes.
+    paired: tuple[tuple[str, np.dtype[Any]], ...] = ()
+    # The arrays of which a launch takes just one: a traced start, and an expression's lists.
+    single: tuple[str, ...] = ()
 
     def batched(self, size: int) -> Self:
         call = super().batched(size)
@@ -42,29 +57,34 @@ class _Sample(BlockwiseCall):
         return dataclasses.replace(call, **window)  # type: ignore[arg-type]
 
     def block(self, shape: tuple[int, ...], shard: Array | None, *operands: Array) -> list[Array]:
-        if "start" in self.arrays:
-            return [self._from_traced_starts(shape, shard, operands)]
-        return [self._custom_call(shape, shard, operands)]
+        arrays = dict(zip(self.arrays, operands[1:], strict=True))
+        shared = dict(zip(self.arrays, self.shared[1:], strict=True))
+        for name in self.single:
+            batch, own = arrays[name].shape[: shared[name]], arrays[name].shape[shared[name] :]
+            if math.prod(batch) != 1:
+                return [self._row_by_row(shape, shard, operands)]
+            arrays[name] = arrays[name].reshape(own)
+        if "start" in arrays:
+            arrays["start"] = jnp.pad(arrays["start"], (shared["start"], 0))
+        if shard is not None:
+            arrays["#shard"] = shard
+        return [self._custom_call(shape, operands[0], arrays)]
 
-    def _custom_call(self, shape: tuple[int, ...], shard: Array | None, operands: Any) -> Any:
-        extra = {} if shard is None else {"#shard": shard}
+    def _custom_call(self, shape: tuple[int, ...], keys: Array, arrays: dict[str, Array]) -> Any:
+        joined = {name: join_pairs(arrays[name], dtype) for name, dtype in self.paired}
         return jax.ffi.ffi_call("randjit_sample", jax.ShapeDtypeStruct(shape, self.dtype))(
-            *operands,
-            *extra.values(),
+            keys,
+            *(arrays | joined).values(),
             spec=self.spec,
             engine=self.engine,
             numbers=self.numbers,
-            arrays=_listed([*self.arrays, *extra]),
+            arrays=_listed(arrays),
             global_shape=_listed(self.global_shape),
             start=_listed(self.start),
         )
 
-    def _from_traced_starts(
-        self, shape: tuple[int, ...], shard: Array | None, operands: Any
-    ) -> Any:
-        """A launch has one window, so a batch of them takes a loop."""
-        if self.shared[0] == 0:
-            return self._custom_call(shape, shard, operands)
+    def _row_by_row(self, shape: tuple[int, ...], shard: Array | None, operands: Any) -> Any:
+        """A loop over the outermost `vmap`'s axis."""
         inner = dataclasses.replace(
             self,
             shared=tuple(count - 1 for count in self.shared),
@@ -79,37 +99,30 @@ class _Sample(BlockwiseCall):
 def key_bits(words: Array, width: int, shape: Shape) -> Array:
     """`sample("bits", ...)`, for a key implementation."""
     shape = as_shape(shape)
-    settings = "bits", numpy_dtype(f"u{width}"), _core.engines()[0], "", ()
+    settings = "bits", numpy_dtype(f"u{width}"), _core.engines()[0]
     call = _Sample(shape, (0,), *settings, *outer_window(shape, None, None), partitioned=False)
     result: Array = run(call, None, words)[0]
     return result
 
 
-def _key_words(key: Any) -> Array:
-    if isinstance(key, Key):
-        return jnp.asarray(key.words())
-    if isinstance(key, Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
-        key = jax.random.key_data(key)
-    if getattr(key, "shape", None) != (4,) or key.dtype != np.uint32:
-        raise ValueError(
-            f"key is {key!r}; it must be a randjit Key, its four uint32 words, or a JAX key of "
-            "native_prng. Use jax.vmap for a batch"
-        )
-    return jnp.asarray(key)
+def _result_dtype(name: str, given: bool) -> np.dtype[Any]:
+    wanted = numpy_dtype(name)
+    held: np.dtype[Any] = jax.dtypes.canonicalize_dtype(wanted)
+    # An integer that does not fit fails the call, but a float would be rounded.
+    if held != wanted and (given or wanted.kind == "f"):
+        raise ValueError(f"the result's dtype is {wanted}, which needs jax_enable_x64")
+    return held
 
 
-def _require_enabled(dtype: np.dtype[Any], argument: str) -> None:
-    if jax.dtypes.canonicalize_dtype(dtype) != dtype:
-        raise ValueError(f"{argument} needs {dtype}, and so jax_enable_x64")
-
-
-def _as_operand(name: str, value: Any) -> Array:
-    array = jnp.asarray(value)
-    # JAX would wrap integers that need more than 32 bits, and say nothing.
-    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
-        if not np.array_equal(value, value.astype(array.dtype)):
-            _require_enabled(value.dtype, name)
-    return array
+def _is_discrete(spec: str, shape: tuple[int, ...], dtype: str, arguments: dict[str, Any]) -> bool:
+    """Whether the draws are whole numbers, whichever dtype holds them."""
+    if not jnp.issubdtype(numpy_dtype(dtype), jnp.floating):
+        return True
+    try:
+        default = align(spec, shape, None, arguments)[0]
+    except ValueError:
+        return False
+    return not jnp.issubdtype(numpy_dtype(default), jnp.floating)
 
 
 def _number_text(value: Any) -> str:
@@ -117,18 +130,16 @@ def _number_text(value: Any) -> str:
     return repr(int(number) if isinstance(number, int) else float(number))
 
 
-def _traced_start(start: Any, rank: int) -> Array | None:
-    if not any(isinstance(entry, jax.core.Tracer) for entry in jax.tree.leaves(start)):
+def _named_sharding(sharding: Any, shape: tuple[int, ...]) -> NamedSharding | None:
+    if sharding is None:
         return None
-    array = jnp.atleast_1d(jnp.asarray(start))
-    if array.shape != (rank,) or not jnp.issubdtype(array.dtype, jnp.integer):
-        raise ValueError(f"start is {array!r}; it must be {rank} integers")
-    return array.astype(int)
-
-
-def _named_sharding(sharding: NamedSharding | PartitionSpec | None) -> NamedSharding | None:
     if isinstance(sharding, PartitionSpec):
-        return NamedSharding(jax.sharding.get_abstract_mesh(), sharding)
+        sharding = NamedSharding(jax.sharding.get_abstract_mesh(), sharding)
+    if not isinstance(sharding, NamedSharding):
+        raise ValueError(
+            f"out_sharding is {sharding!r}; it must be a NamedSharding or a PartitionSpec"
+        )
+    require_even_division(shape, sharding)
     return sharding
 
 
@@ -161,26 +172,39 @@ def sample(
         params.pop("index", None)
     elif global_shape is not None:
         raise ValueError("both index and a window are given; give one of them")
-    arrays = {name: _as_operand(name, value) for name, value in params.items() if is_array(value)}
-    name, alignments = align(spec, shape, dtype_name(dtype), {**params, **arrays, "engine": engine})
-    if dtype is not None:
-        _require_enabled(numpy_dtype(name), "dtype")
+    keys = key_words(key)
+    arrays = {name: as_array(name, value) for name, value in params.items() if is_array(value)}
+    arguments = {**params, **arrays, "engine": engine}
+    result_dtype, alignments = align(spec, shape, dtype_name(dtype), arguments)
 
     operands = {name: arrays[name].reshape(part.shape) for name, part in alignments.items()}
+    if traced := [name for name, value in operands.items() if may_carry_tangent(value)]:
+        discrete = _is_discrete(spec, shape, result_dtype, arguments)
+        for name in traced:
+            value = operands[name]
+            operands[name] = jax.lax.stop_gradient(value) if discrete else no_tangent(name, value)
+    paired = {name: value.dtype for name, value in operands.items() if is_too_wide(value)}
+    operands |= {name: as_pairs(operands[name]) for name in paired}
     shared = [0, *(part.shared for part in alignments.values())]
-    if (traced := _traced_start(start, len(shape))) is not None:
-        operands["start"], start = traced, (0,) * len(shape)
+    single = []
+    start, offset = split_start(start, len(shape))
+    if offset is not None:
+        operands["start"] = offset
         shared.append(0)
+        single.append("start")
+
     numbers = (f"{name},{_number_text(x)}" for name, x in params.items() if name not in arrays)
     call = _Sample(
         shape,
         tuple(shared),
         spec,
-        jax.dtypes.canonicalize_dtype(numpy_dtype(name)),
+        _result_dtype(result_dtype, given=dtype is not None),
         engine or _core.engines()[0],
-        _listed(numbers),
-        tuple(operands),
         *outer_window(shape, global_shape, start),
+        numbers=_listed(numbers),
+        arrays=tuple(operands),
+        paired=tuple(paired.items()),
+        single=tuple(single),
     )
-    result: Array = run(call, _named_sharding(out_sharding), _key_words(key), *operands.values())[0]
+    result: Array = run(call, _named_sharding(out_sharding, shape), keys, *operands.values())[0]
     return result

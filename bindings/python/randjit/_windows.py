@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import as_extents, as_shape
@@ -32,6 +33,14 @@ class Alignment(NamedTuple):
 
 def is_array(value: Any) -> bool:
     return not isinstance(value, int | float | str | np.generic | None)
+
+
+def host_array(name: str, value: Any) -> NDArray[Any]:
+    """The argument as a NumPy array, with nothing lost."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise ValueError(f"{name} is a masked array; it must be a plain one, as .filled(x) gives")
+    array = np.asarray(value)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
 def align(

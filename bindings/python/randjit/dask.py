@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _fill
 from ._arrays import Shape, as_shape, dtype_name, numpy_dtype
 from ._keys import Generator, Key, key_for_call
-from ._windows import align, is_array, outer_window
+from ._windows import align, host_array, is_array, outer_window
 
 __all__ = ["sample"]
 
@@ -59,7 +59,7 @@ def sample(
     window = arguments.pop("global_shape", None), arguments.pop("start", None)
     global_shape, origin = outer_window(shape, *window)
     arrays = {
-        name: value if isinstance(value, da.Array) else np.asarray(value)
+        name: value if isinstance(value, da.Array) else host_array(name, value)
         for name, value in arguments.items()
         if is_array(value)
     }
