@@ -24,14 +24,14 @@ LOSS = """
 def losses(key: rj.Key, ids: NDArray[Any], medians: NDArray[Any], limit: float) -> NDArray[Any]:
     """A row for each policy, and a column for each scenario."""
     weather = rj.gamma(key.fold_in("weather"), SCENARIOS, alpha=4, scale=1 / 4)
-    index = ids[:, None] * SCENARIOS + np.arange(SCENARIOS)
+    keys = key.fold_in("claims").fold_in(ids)
     params = {"median": medians[:, None], "rate": 0.05, "weather": weather, "limit": limit}
-    return rj.sample(LOSS, key.fold_in("claims"), dtype="f64", index=index, **params)
+    return rj.sample(LOSS, keys, dtype="f64", **params)
 
 
 def main() -> None:
     key = rj.key(42)
-    ids = 10**12 + 7919 * np.arange(1000)
+    ids = rj.bits(key.fold_in("ids"), 1000, dtype="u64")  # As hashes of policy numbers would be.
     medians = rj.uniform(key.fold_in("medians"), low=500, high=2000, index=ids)
     book = losses(key, ids, medians, limit=5000)
 

@@ -30,6 +30,7 @@ class RecordedKernel final : public Executable {
     });
     launches_.back()();
   }
+  bool can_fail() const override { return kernel_->can_fail(); }
 
  private:
   std::shared_ptr<const Executable> kernel_;

@@ -1,6 +1,8 @@
 #include "randjit/core/tensor.hpp"
 
 #include <cstdlib>
+#include <cstring>
+#include <numeric>
 
 #include "randjit/core/detail/fail.hpp"
 
@@ -32,6 +34,26 @@ Reach reach_of(const TensorSpec& spec) {
 void* advance(void* data, DType dtype, i64 elements) {
   const u64 bytes = static_cast<u64>(elements) * static_cast<u64>(size_of(dtype));
   return std::bit_cast<void*>(std::bit_cast<u64>(data) + bytes);
+}
+
+i64 byte_step(const TensorRef& tensor, std::size_t axis) {
+  return tensor.shape()[axis] == 1 ? 0 : std::abs(tensor.strides()[axis]) * size_of(tensor.dtype());
+}
+
+/// Whether the two keep to different parts of each `period` bytes.
+bool take_turns(const TensorRef& a, const TensorRef& b, u64 period) {
+  const auto part_of = [&](const TensorRef& tensor) {
+    u64 length = size_of(tensor.dtype());
+    for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+      const u64 step = byte_step(tensor, axis);
+      if (step % period != 0) length += step * (tensor.shape()[axis] - 1);
+    }
+    return std::pair(std::bit_cast<u64>(tensor.extent().data()) % period, length);
+  };
+  const auto [a_start, a_length] = part_of(a);
+  const auto [b_start, b_length] = part_of(b);
+  const u64 gap = (b_start + period - a_start) % period;
+  return a_length <= gap && b_length <= period - gap;
 }
 
 }  // namespace
@@ -107,7 +129,8 @@ TensorRef TensorRef::broadcast_to(const Dims& shape, std::string_view argument) 
       reject("{} has shape {}; it must broadcast to {}", argument, spec_.shape.to_string(),
              shape.to_string());
     }
-    if (extent != 1) stretched[shape.size() - back] = strides()[rank() - back];
+    if (extent == shape[shape.size() - back])
+      stretched[shape.size() - back] = strides()[rank() - back];
   }
   return {data_, {dtype(), shape, stretched}, place_};
 }
@@ -118,7 +141,33 @@ bool TensorRef::may_share_memory(const TensorRef& other) const {
     return std::less<>()(advance(a.data_, a.dtype(), reach_of(a.spec_).lowest),
                          advance(b.data_, b.dtype(), reach_of(b.spec_).highest + 1));
   };
-  return starts_before_end_of(*this, other) && starts_before_end_of(other, *this);
+  if (!starts_before_end_of(*this, other) || !starts_before_end_of(other, *this)) return false;
+  i64 common_step = 0;
+  for (const TensorRef* tensor : {this, &other}) {
+    for (std::size_t axis = 0; axis < tensor->rank(); ++axis) {
+      const i64 step = byte_step(*tensor, axis);
+      if (step != 0 && take_turns(*this, other, step)) return false;
+      common_step = std::gcd(common_step, step);
+    }
+  }
+  return common_step == 0 || !take_turns(*this, other, common_step);
+}
+
+Handle TensorRef::extent() const {
+  if (size_ == 0) return Handle::borrow(data_, 0, place_);
+  const auto [lowest, highest] = reach_of(spec_);
+  return Handle::borrow(advance(data_, dtype(), lowest), (highest + 1 - lowest) * size_of(dtype()),
+                        place_);
+}
+
+TensorRef TensorRef::within(const Handle& copy) const {
+  return {copy, dtype(), shape(), strides(), size_ == 0 ? 0 : -reach_of(spec_).lowest};
+}
+
+Scalar TensorRef::at_offset(i64 offset) const {
+  u64 bits = 0;
+  std::memcpy(&bits, advance(data_, dtype(), offset), size_of(dtype()));
+  return Scalar::from_bits(dtype(), dtype() == DType::boolean ? u64{bits != 0} : bits);
 }
 
 void require_no_self_overlap(const TensorSpec& spec, std::string_view argument) {

@@ -27,8 +27,7 @@ Generator DeviceGenerator::read(const Client& client) const {
 }
 
 void DeviceGenerator::write(const Client& client, const Generator& state) {
-  const Key next = Generator(state).next_key();
-  const std::array words{next.k, next.s};
+  const std::array words{state.key().k, state.key().s + state.calls()};
   client.write(next_key_, std::as_bytes(std::span(words)));
   origin_ = state.key();
 }

@@ -1,6 +1,7 @@
 #include "randjit/distributions/draws.hpp"
 
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/word_math.hpp"
 #include "randjit/distributions/detail/draw_source.hpp"
@@ -44,9 +45,14 @@ Attempt nested(const Attempt* outer, Value count, int bits, bool may_be_first) {
           outer->bits_used + bits};
 }
 
-/// The coarser of the types that `x` has now and will have in memory.
-DType rounded_to(DType dtype, const Value& x) {
-  return is_float(dtype) && size_of(dtype) < size_of(x.type()) ? dtype : x.type();
+using Rounding = Value (*)(DType, Value, bool);
+
+/// `bound` in the type of `x`, rounded for the coarser of that type and the one in memory.
+Value rounded_bound(Rounding round, DType dtype, const Value& x, Value bound, bool strictly) {
+  const DType type = x.type();
+  bound = bound.as(bound.is_literal() || bound.type() == DType::f64 ? DType::f64 : type);
+  return cast(type, round(is_float(dtype) && size_of(dtype) < size_of(type) ? dtype : type, bound,
+                          strictly));
 }
 
 }  // namespace
@@ -127,11 +133,36 @@ Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
   if (max_attempts == 0 || max_attempts >= 1 << attempt_bits) {
     reject("max_attempts is {}; it must be from 1 to 65535", max_attempts);
   }
+  // An invalid attempt is the last.
+  const auto checked_attempt = [&](Draws draws) {
+    std::optional<Candidate> candidate;
+    for (detail::Check& check : detail::checks_of([&] { candidate = attempt(std::move(draws)); })) {
+      candidate->accepted = candidate->accepted || !check.holds;
+      detail::require(std::move(check));
+    }
+    return *candidate;
+  };
+  const Candidate found = search(checked_attempt, loop, max_attempts);
+  require(found.accepted, fmt::format("max_attempts is {}, and every attempt was rejected; accept "
+                                      "more often, or raise it, to at most 65535",
+                                      max_attempts));
+  return found.value;
+}
+
+Value Draws::until_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop) const {
+  return search(attempt, loop, default_attempts).value;
+}
+
+void Draws::require(Value holds, std::string_view rule) const {
+  detail::require({holds.as(DType::boolean), std::string(rule)});
+}
+
+Candidate Draws::search(FunctionRef<Candidate(Draws)> attempt, u32 loop, u32 max_attempts) const {
   Draws looping = inside(loop, nullptr);
   if (scope_.attempt == nullptr && source_->defer(false, true)) {
     const Candidate first = attempt(looping);
     source_->defer_rejected(looping.scope_, !first.accepted);
-    return first.value;
+    return {first.value, true};
   }
   const auto attempt_number = [&](Value count) {
     Attempt pass = nested(scope_.attempt, count, attempt_bits, true);
@@ -140,17 +171,16 @@ Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
     looping.scope_.attempt = nullptr;
     return candidate;
   };
-  Value value;
+  Candidate found;
   const auto single_attempt = [&](Value count) {
     const Candidate candidate = attempt_number(count);
     const Value again = !candidate.accepted && count + 1 < max_attempts;
     // An element may come here with its only attempt already spent.
-    const Value usable =
-        (candidate.accepted || again) && (max_attempts > 1 ? Value(true) : count == 0);
-    value = select(usable, candidate.value, invalid_value(candidate.value.type()));
+    found = {candidate.value,
+             (candidate.accepted || again) && (max_attempts > 1 ? Value(true) : count == 0)};
     return again;
   };
-  if (scope_.attempt == nullptr && source_->take_over(looping.scope_, single_attempt)) return value;
+  if (scope_.attempt == nullptr && source_->take_over(looping.scope_, single_attempt)) return found;
 
   detail::Builder& builder = detail::Builder::current();
   const std::size_t depth = builder.depth();
@@ -161,12 +191,12 @@ Value Draws::first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop,
              [&] {
                const Candidate candidate = attempt_number(count);
                const DType type = candidate.value.type();
-               builder.outside(depth, [&] { result.emplace(invalid_value(type)); });
-               *result = select(candidate.accepted, candidate.value, invalid_value(type));
+               builder.outside(depth, [&] { result.emplace(Value::from_bits(type, 0)); });
+               *result = candidate.value;
                searching = !candidate.accepted;
                count = count + 1;
              });
-  return *result;
+  return {*result, !searching};
 }
 
 Value Draws::refine(Value undecided, Value quick, FunctionRef<Value(Draws)> exact, u32 loop) const {
@@ -203,19 +233,19 @@ Draws Draws::stored_as(DType dtype) const {
 }
 
 Value Draws::at_least(Value x, Value bound) const {
-  return max(assume_number(x), round_up_to(rounded_to(dtype_, x), bound.as(x.type())));
+  return max(assume_number(x), rounded_bound(round_up_to, dtype_, x, bound, false));
 }
 
 Value Draws::above(Value x, Value bound) const {
-  return max(assume_number(x), round_up_to(rounded_to(dtype_, x), bound.as(x.type()), true));
+  return max(assume_number(x), rounded_bound(round_up_to, dtype_, x, bound, true));
 }
 
 Value Draws::at_most(Value x, Value bound) const {
-  return min(assume_number(x), round_down_to(rounded_to(dtype_, x), bound.as(x.type())));
+  return min(assume_number(x), rounded_bound(round_down_to, dtype_, x, bound, false));
 }
 
 Value Draws::below(Value x, Value bound) const {
-  return min(assume_number(x), round_down_to(rounded_to(dtype_, x), bound.as(x.type()), true));
+  return min(assume_number(x), rounded_bound(round_down_to, dtype_, x, bound, true));
 }
 
 }  // namespace randjit

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/failure.hpp"
 #include "randjit/core/detail/names.hpp"
 #include "randjit/distributions/detail/driver.hpp"
 #include "randjit/distributions/family.hpp"
@@ -12,16 +14,11 @@
 namespace randjit {
 namespace {
 
+using detail::number_in;
 using detail::reject;
 
 std::size_t index_of(const FamilySpec& spec, const std::string& name) {
   return std::ranges::find(spec.params, name, &Param::name) - spec.params.begin();
-}
-
-/// Null for a tensor.
-const Scalar* number_in(const ParamValue& value) {
-  const auto* fixed = std::get_if<Constant>(&value);
-  return fixed != nullptr ? &fixed->value : std::get_if<Scalar>(&value);
 }
 
 [[noreturn]] void reject_dtype(const Family& family, DType dtype) {
@@ -41,8 +38,8 @@ void validate_number(const Family& family, const Param& param, Scalar number, DT
   }
   if (param.range_end == RangeEnd::past_last) {
     if (param.accepts(constant(number.type(), number), dtype).bits() != 0) return;
-    reject("{}: {} is {}; it must be a whole number from {}", family.name(), param.name,
-           number.to_string(), type == DType::u64 ? "1 to 2^64" : "-2^63 + 1 to 2^63");
+    reject("{}: {} is {}; it must be {}", family.name(), param.name, number.to_string(),
+           param.allowed(dtype));
   }
   if (!param.domain.contains(number.real())) {
     reject("{}: {} is {}; it must be in {}", family.name(), param.name, number.to_string(),
@@ -81,19 +78,20 @@ void validate_constraint(const Family& family, const Constraint& constraint,
 
 }  // namespace
 
-void Family::validate(std::span<const ParamValue> params, DType dtype) const {
+void Family::validate(std::span<const ParamValue> params, DType dtype, bool draws_any) const {
   if (!supports(dtype)) reject_dtype(*this, dtype);
   if (params.size() != spec_->params.size()) {
     reject("{} got {} parameters; it takes {}", name(), params.size(), spec_->params.size());
   }
   const detail::DefaultFloatEnv float_env;
   const detail::SuspendTrace on_the_host;
-  if (host_check_) (*host_check_)(params, dtype);
+  if (host_check_ && draws_any) (*host_check_)(params, dtype);
   for (std::size_t n = 0; n < params.size(); ++n) {
     if (const Scalar* number = number_in(params[n])) {
       validate_number(*this, spec_->params[n], *number, dtype);
     }
   }
+  if (!draws_any) return;
   for (const Constraint& constraint : spec_->constraints) {
     validate_constraint(*this, constraint, params, dtype);
   }
@@ -105,43 +103,74 @@ Family Family::checked_by(HostCheck check) const {
   return copy;
 }
 
-Family::Screened Family::screen(std::span<const Value> params, DType dtype) const {
+Value detail::checked_param(std::string_view family, const Param& param, Value given, DType dtype,
+                            std::string_view name) {
+  const Value value = param.receive(given, dtype);
+  const Value fine = param.accepts(given, dtype);
+  require(
+      {fine,
+       fmt::format("{}: {} is {}; it must be {}", family, name, shown(given), param.allowed(dtype)),
+       {given}});
+  return select(fine, value, constant(value.type(), param.example));
+}
+
+Line Family::screen(std::span<const Value> params, DType dtype,
+                    std::span<const Origin> origins) const {
   detail::require_scalar_family(*spec_);
   detail::require_sampler_arity(spec_->params.size(), params.size());
+  const auto origin_of = [&](std::size_t n) { return origins.empty() ? Origin{} : origins[n]; };
+  const auto name_for = [&](std::size_t n) {
+    const std::string& own = spec_->params[n].name;
+    const std::string_view other = origin_of(n).name;
+    return other.empty() || other == own ? own : fmt::format("{} ({})", own, other);
+  };
+  // Only a bad parameter is replaced, so the others stay invariant.
   Line received;
-  Value valid = true;
   for (std::size_t n = 0; n < params.size(); ++n) {
     const Param& param = spec_->params[n];
     if (param.raw_tensors) {
       received.push_back(params[n]);
-      continue;
+    } else if (origin_of(n).validated) {
+      received.push_back(param.receive(params[n], dtype));
+    } else {
+      received.push_back(detail::checked_param(name(), param, params[n], dtype, name_for(n)));
     }
-    const Value value = param.receive(params[n], dtype);
-    const Value fine = param.accepts(params[n], dtype);
-    // Only a bad parameter is replaced, so the others stay invariant.
-    received.push_back(select(fine, value, constant(value.type(), param.example)));
-    valid = valid && fine;
   }
   for (const Constraint& constraint : spec_->constraints) {
+    std::vector<std::size_t> read;
     Line values;
-    for (const std::string& name : constraint.params)
-      values.push_back(received[index_of(*spec_, name)]);
-    const Value holds = constraint.holds(values, dtype);
     for (const std::string& name : constraint.params) {
-      const std::size_t n = index_of(*spec_, name);
+      values.push_back(received[read.emplace_back(index_of(*spec_, name))]);
+    }
+    if (std::ranges::all_of(read, [&](std::size_t n) { return origin_of(n).validated; })) continue;
+    const Value holds = constraint.holds(values, dtype);
+    detail::Check check{holds, name() + ": "};
+    for (const std::size_t n : read) {
+      if (check.values.size() < detail::Failure::most_values) {
+        check.message += fmt::format("{} is {}, ", name_for(n), detail::shown(params[n]));
+        check.values.push_back(params[n]);
+      }
       if (is_invariant(received[n]) && !is_invariant(holds)) continue;
       received[n] =
           select(holds, received[n], constant(received[n].type(), spec_->params[n].example));
     }
-    valid = valid && holds;
+    check.message += fmt::format("dtype is {}; {}", name_of(dtype), constraint.rule);
+    detail::require(std::move(check));
   }
-  return {received, valid};
+  return received;
 }
 
 Value Family::sample_checked(const Draws& draws, std::span<const Value> params) const {
+  return to_stored(spec_->sample(draws, screen(params, draws.dtype())), draws.dtype());
+}
+
+Value detail::sample_element(const Family& family, const Draws& draws,
+                             std::span<const Value> params) {
+  std::vector<Family::Origin> origins;
+  origins.reserve(params.size());
+  for (const Value& param : params) origins.push_back({is_number(param)});
   const DType dtype = draws.dtype();
-  const auto [received, valid] = screen(params, dtype);
-  return select(valid, to_stored(spec_->sample(draws, received), dtype), invalid_value(dtype));
+  return to_stored(family.spec().sample(draws, family.screen(params, dtype, origins)), dtype);
 }
 
 }  // namespace randjit

@@ -1,10 +1,9 @@
 #include "randjit/distributions/key.hpp"
 
 #include <cstring>
-#include <nlohmann/json.hpp>
+#include <random>
 
 #include "randjit/core/detail/fail.hpp"
-#include "randjit/core/detail/names.hpp"
 #include "randjit/distributions/detail/derive.hpp"
 
 namespace randjit {
@@ -12,7 +11,6 @@ namespace {
 
 using detail::Tag;
 
-constexpr int state_version = 1;
 constexpr std::size_t most_splits = std::size_t{1} << 32;
 
 Key child(const Key& key, Tag tag, u64 number) {
@@ -20,6 +18,13 @@ Key child(const Key& key, Tag tag, u64 number) {
 }
 
 }  // namespace
+
+Key Key::from_entropy() {
+  std::random_device system;
+  return from_words({system(), system(), system(), system()});
+}
+
+Key Generator::spawned_key(const Key& call, u64 number) { return child(call, Tag::spawn, number); }
 
 std::vector<Key> Key::split(std::size_t count) const {
   if (count > most_splits) detail::reject("count is {}; a key splits into at most 2^32", count);
@@ -42,35 +47,6 @@ Key Key::fold_in(std::string_view name) const {
     key = child(key, Tag::text, chunk);
   }
   return key;
-}
-
-std::string Generator::save() const {
-  // 32-bit words survive tools that read JSON numbers as doubles.
-  return nlohmann::ordered_json{
-      {"version", state_version}, {"key", key_.words()}, {"calls", calls_}}
-      .dump();
-}
-
-Generator Generator::restore(std::string_view saved) {
-  const auto state = nlohmann::json::parse(saved, nullptr, false);
-  if (state.contains("version") && state["version"] != state_version &&
-      state["version"].is_number()) {
-    detail::reject("the generator state has version {}; this release reads version {}",
-                   state["version"].dump(), state_version);
-  }
-  const auto is_word = [](const nlohmann::json& word) {
-    return word.is_number_unsigned() && word.get<u64>() <= max_bits(DType::u32);
-  };
-  if (!state.contains("version") || state["version"] != state_version || !state.contains("calls") ||
-      !state["calls"].is_number_unsigned() || !state.contains("key") || !state["key"].is_array() ||
-      state["key"].size() != 4 || !std::ranges::all_of(state["key"], is_word)) {
-    detail::reject(
-        "the generator state is {}; it must be JSON with version, key (four 32-bit words) and "
-        "calls, as Generator::save writes it",
-        detail::quoted(saved));
-  }
-  return Generator(Key::from_words(state["key"].get<std::array<u32, 4>>()),
-                   state["calls"].get<u64>());
 }
 
 }  // namespace randjit

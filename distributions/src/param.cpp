@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace randjit {
 namespace {
@@ -37,8 +38,35 @@ Param Param::as(DType received_type) const {
   return param;
 }
 
-Value Param::receive(Value given, DType dtype) const {
+Param Param::as(Bound end) const {
+  Param param = *this;
+  param.bound = end;
+  return param;
+}
+
+DType Param::passed_as(Scalar number, DType dtype) const {
+  const DType wanted = bound == Bound::none ? type_for(dtype) : DType::f64;
+  // The end of a whole range of integers does not fit, and a long integer would lose its digits.
+  const bool is_long =
+      raw_tensors && is_float(wanted) && std::abs(number.real()) >= least_long_integer;
+  return number.fits(wanted) && !is_long ? wanted : number.type();
+}
+
+std::string Param::allowed(DType dtype) const {
   const DType wanted = type_for(dtype);
+  if (range_end == RangeEnd::past_last) {
+    return wanted == DType::u64 ? "a whole number from 1 to 2^64"
+                                : "a whole number from -2^63 + 1 to 2^63";
+  }
+  if (is_integer(wanted)) {
+    return fmt::format("a whole number in {} that fits {}", domain.to_string(), name_of(wanted));
+  }
+  return fmt::format("in {}{}", domain.to_string(), wanted == DType::f32 ? ", also as f32" : "");
+}
+
+Value Param::receive(Value given, DType dtype) const {
+  const bool is_fine = !is_float(given.type()) || given.type() == DType::f64;
+  const DType wanted = bound != Bound::none && is_fine ? DType::f64 : type_for(dtype);
   const Value converted = cast(wanted, given);
   if (range_end != RangeEnd::past_last) return converted;
   return select(is_past_the_end(given, wanted), Value::from_bits(wanted, min_bits(wanted)),
@@ -65,6 +93,10 @@ Value Param::accepts(Value given, DType dtype) const {
 
 Param finite(std::string name) { return {std::move(name)}; }
 Param positive(std::string name) { return {std::move(name), {.low = 0}}; }
+
+Param positive_or_infinite(std::string name) {
+  return {std::move(name), {.low = 0, .includes_high = true}};
+}
 
 Param at_least(std::string name, f64 low) {
   return {std::move(name), {.low = low, .includes_low = true}, std::max(low, 1.0)};

@@ -1,9 +1,7 @@
 #include "randjit/distributions/random.hpp"
 
 #include <mutex>
-#include <random>
 
-#include "native/job.hpp"
 #include "randjit/core/detail/fork.hpp"
 #include "randjit/distributions/registry.hpp"
 
@@ -15,14 +13,19 @@ std::optional<Generator> process_generator;
 /// The fork generation in which the system gave the key, if it did.
 std::optional<u64> seeded_by_system_in;
 
+void give_back_process_key(const Key& key) {
+  const detail::ForkBarrier barrier;
+  const std::lock_guard lock(mutex);
+  process_generator->give_back(key);
+}
+
 Key next_process_key() {
   const detail::ForkBarrier barrier;
   const std::lock_guard lock(mutex);
   // Forked workers that never asked for a seed must not repeat one another.
   const u64 generation = detail::fork_generation();
   if (!process_generator || seeded_by_system_in.value_or(generation) != generation) {
-    std::random_device system;
-    process_generator.emplace(Key::from_words({system(), system(), system(), system()}));
+    process_generator.emplace(Key::from_entropy());
     seeded_by_system_in = generation;
   }
   return process_generator->next_key();
@@ -39,7 +42,14 @@ void seed(u64 value) {
 
 void fill(const Client& client, const Distribution& distribution, const TensorRef& out,
           const FillOptions& options) {
-  detail::fill_with_next_key(client, [] { return next_process_key(); }, distribution, out, options);
+  detail::require_no_capture(client);
+  const Key key = next_process_key();
+  try {
+    fill(client, key, distribution, out, options);
+  } catch (...) {
+    give_back_process_key(key);
+    throw;
+  }
 }
 
 void random_uniform(const Client& client, const ParamValue& low, const ParamValue& high,

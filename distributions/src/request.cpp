@@ -1,7 +1,9 @@
 #include "randjit/distributions/request.hpp"
 
+#include "native/job.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/ir.hpp"
+#include "randjit/distributions/defaults.hpp"
 #include "randjit/distributions/detail/element.hpp"
 #include "randjit/distributions/event.hpp"
 
@@ -94,39 +96,44 @@ Distribution with_tensors(const Distribution& distribution,
   return distribution.family().bind(std::move(params));
 }
 
-Dims shape_of(const Request& request) {
-  if (!request.shape) reject("the shape is missing; give one such as 1024,1024");
-  element_count(*request.shape);
-  return *request.shape;
+Dims shape_of(const Request& request, const std::optional<Distribution>& distribution) {
+  const Dims shape = request.shape  ? *request.shape
+                     : distribution ? default_shape_for(*distribution)
+                                    : Dims{};
+  if (!request.shape && shape.empty()) reject("the shape is missing; give one such as 1024,1024");
+  element_count(shape);
+  return shape;
 }
 
-Window window_of(const Request& request) {
+Window window_of(const Request& request, const Dims& shape) {
   if (request.start && !request.global_shape) {
     reject("start is {} but there is no global shape; give both", request.start->to_string());
   }
-  const Dims global = request.global_shape.value_or(*request.shape);
+  const Dims global = request.global_shape.value_or(shape);
   const Window window{global, request.start.value_or(Dims::filled(global.size(), 0))};
   element_count(global, "global shape");
-  require_box_within(global, window.start, *request.shape);
+  require_box_within(global, window.start, shape);
   return window;
 }
 
 }  // namespace
 
 RequestedTensor::RequestedTensor(const Request& request)
-    : shape_(shape_of(request)),
-      window_(window_of(request)),
-      key_(request.key.value_or(Key::from_seed(request.seed))),
-      engine_(request.engine) {
+    : key_(request.key.value_or(Key::from_seed(request.seed))),
+      engine_(request.engine),
+      table_(std::make_shared<detail::KeptTable>()) {
   const std::vector<NamedParam> named = named_params(request, arrays_);
+  if (!request.foreign)
+    distribution_ = parse_distribution(request.distribution, named, request.families);
+  shape_ = shape_of(request, distribution_);
+  window_ = window_of(request, shape_);
   if (request.foreign) {
     call_ = foreign_call(request, named);
     dtype_ = StreamTensor(*call_, request.dtype, window_.global_shape).dtype();
     return;
   }
-  distribution_ = parse_distribution(request.distribution, named, request.families);
-  dtype_ = request.dtype.value_or(distribution_->family().default_dtype());
-  distribution_->family().validate(distribution_->params(), dtype_);
+  dtype_ = request.dtype ? *request.dtype : default_dtype_for(*distribution_);
+  distribution_->family().validate(distribution_->params(), dtype_, element_count(shape_) != 0);
 }
 
 StreamState RequestedTensor::next_state() const {
@@ -156,8 +163,8 @@ void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dim
   if (call_) {
     randjit::fill(client, with_tensors(*call_, part_on_device), out, window);
   } else {
-    randjit::fill(client, key_, with_tensors(*distribution_, part_on_device), out,
-                  {.engine = engine_, .window = window});
+    detail::fill_keeping(*table_, client, key_, with_tensors(*distribution_, part_on_device), out,
+                         {.engine = engine_, .window = window});
   }
   if (!copies.empty()) client.sync();
 }

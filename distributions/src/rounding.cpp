@@ -1,11 +1,13 @@
 #include "randjit/distributions/rounding.hpp"
 
+#include <fmt/core.h>
+
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 
 namespace randjit {
-namespace {
 
-Value saturate(Value integer, DType dtype) {
+Value saturated(Value integer, DType dtype) {
   const DType from = integer.type();
   if (max_bits(dtype) < max_bits(from)) integer = min(integer, max_bits(dtype));
   if (is_signed(from) && (is_unsigned(dtype) || size_of(dtype) < size_of(from))) {
@@ -14,7 +16,20 @@ Value saturate(Value integer, DType dtype) {
   return cast(dtype, integer);
 }
 
-}  // namespace
+Value fits_in(DType dtype, Value number) {
+  const DType from = number.type();
+  if (is_float(from)) {
+    number = cast(detail::working_type(from), number);
+    const f64 least = Scalar::from_bits(dtype, min_bits(dtype)).real();
+    // Where least - 1 rounds to least, no float lies between the two.
+    return (number > least - 1 || number == least) && number < detail::first_beyond(dtype);
+  }
+  if (is_signed(from) && is_signed(dtype) && size_of(dtype) < size_of(from)) {
+    return bitcast(unsigned_of(from), number + min_bits(dtype)) <= max_bits(unsigned_of(dtype));
+  }
+  if (max_bits(dtype) < max_bits(from)) return cast(unsigned_of(from), number) <= max_bits(dtype);
+  return is_signed(from) && is_unsigned(dtype) ? number >= 0 : Value(true);
+}
 
 Value invalid_value(DType type) {
   if (is_float(type)) return Value::from_bits(type, detail::canonical_nan(type));
@@ -25,16 +40,14 @@ Value invalid_value(DType type) {
 Value to_stored(Value result, DType dtype) {
   const DType from = result.type();
   result = result.as(from);
-  if (from == dtype || from == DType::boolean || (is_float(from) && is_float(dtype))) {
-    return cast(dtype, result);
+  if (is_integer(dtype) && from != DType::boolean) {
+    const auto message = [&] {
+      return fmt::format("a result is {}; it must fit the dtype, {}", detail::shown(result),
+                         name_of(dtype));
+    };
+    detail::require(fits_in(dtype, result), message, std::array{result});
   }
-  const Value stored =
-      is_integer(from) && is_integer(dtype) ? saturate(result, dtype) : cast(dtype, result);
-  // Saturating takes one signed type's minimum to another's, unless that is wider.
-  if (is_unsigned(from) || (is_signed(from) && is_signed(dtype) && size_of(dtype) <= size_of(from)))
-    return stored;
-  return select(is_float(from) ? is_nan(result) : result == invalid_value(from),
-                invalid_value(dtype), stored);
+  return cast(dtype, result);
 }
 
 u64 largest_whole(DType type) {

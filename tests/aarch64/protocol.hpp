@@ -18,6 +18,8 @@ inline constexpr u64 data_size = u64{1} << 30;
 
 struct Order {
   u64 entry;
+  /// Where in the data to leave the launch's `Failure`.
+  u64 failure;
   std::array<u64, 3> units;
   std::array<u64, 3> cube_count;
   std::array<u64, 256> arguments;

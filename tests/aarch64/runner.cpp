@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
 
 #include "imports.hpp"
 #include "protocol.hpp"
@@ -33,6 +34,7 @@ void run(Order& order, void* data) {
       std::bit_cast<detail::CpuEntry>(order.entry)(order.arguments.data(), &call);
     }
   }
+  std::memcpy(static_cast<char*>(data) + order.failure, &call.failure, sizeof call.failure);
 }
 
 }  // namespace

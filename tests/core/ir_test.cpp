@@ -147,6 +147,14 @@ TEST(Builder, ExplainsMisuse) {
   Value escaped;
   when(a > 1, [&] { escaped = Unit().absolute_pos(Axis::x) + 1; });
   EXPECT_REJECTS(escaped + 1, "outside the branch", "Var");
+  Value assigned = 0;
+  when(a > 1, [&] { assigned = 1; });
+  EXPECT_REJECTS(assigned + 1, "assigned", "Var");
+  assigned = a;
+  repeat(a, [&](Value) { assigned = a * 2; });
+  EXPECT_REJECTS(assigned + 1, "assigned", "Var");
+  assigned = 4;
+  EXPECT_EQ((assigned + 1).bits(), 5U);
 }
 
 TEST(Builder, LoopsRunOnTheHostWhenNothingIsTraced) {

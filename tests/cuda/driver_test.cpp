@@ -202,6 +202,9 @@ TEST(CudaHeader, AgreesWithTheBackendsDeclarations) {
   EXPECT_MATCHES(ctx_pop_current, cuCtxPopCurrent);
   EXPECT_MATCHES(mem_alloc, cuMemAlloc);
   EXPECT_MATCHES(mem_free, cuMemFree);
+  EXPECT_MATCHES(mem_host_alloc, cuMemHostAlloc);
+  EXPECT_MATCHES(mem_host_get_device_pointer, cuMemHostGetDevicePointer);
+  EXPECT_EQ(detail::cu::host_alloc_device_map, u32{CU_MEMHOSTALLOC_DEVICEMAP});
   EXPECT_MATCHES(copy_to_device, cuMemcpyHtoDAsync);
   EXPECT_MATCHES(copy_to_host, cuMemcpyDtoHAsync);
   EXPECT_MATCHES(stream_synchronize, cuStreamSynchronize);

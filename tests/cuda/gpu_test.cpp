@@ -5,6 +5,7 @@
 #include "common.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/device_generator.hpp"
+#include "randjit/distributions/random.hpp"
 #include "stream.hpp"
 #include "support/child.hpp"
 
@@ -97,6 +98,56 @@ TEST_P(Gpu, ACaptureSurvivesAllocationAndRefusedWaits) {
   });
   stream.replay(graph);
   EXPECT_EQ(bits_of(side, out), expected(some_key));
+}
+
+TEST_P(Gpu, AnInvalidElementFailsTheNextCallAndNothingWaitsForIt) {
+  const Stream stream(driver(), 0);
+  const Client side = client().on(stream.handle());
+  const Handle std = side.create_from(std::vector<f32>(count, 1));
+  const Handle out = side.empty(4 * count);
+  const Distribution normal = family("normal")(0, floats(std));
+  const auto graph = stream.capture([&] { fill(side, some_key, normal, floats(out)); });
+  side.write(std.slice(4 * 700, 4), std::as_bytes(std::span<const f32>(std::array{-1.0F})));
+  for (int replay = 0; replay < 2; ++replay) {
+    stream.replay(graph);
+    EXPECT_REJECTS(side.sync(), "std is -1", "element 700", "cuda:0");
+  }
+  EXPECT_EQ(bits_of(side, out)[700], 0x7FC00000U);
+
+  const i64 waits = stand_in::counts().waits;
+  fill(side, some_key, normal, floats(out));
+  EXPECT_EQ(stand_in::counts().waits, waits);
+  // As a framework would wait.
+  driver().stream_synchronize(stream.handle());
+  EXPECT_REJECTS(fill(side, some_key, family("normal")(), floats(out)), "element 700");
+  fill(side, some_key, family("normal")(), floats(out));
+  EXPECT_EQ(bits_of(side, out), expected(some_key));
+}
+
+TEST_P(Gpu, AGeneratorOnTheHostIsRefusedDuringACapture) {
+  const Stream stream(driver(), 0);
+  const Client side = client().on(stream.handle());
+  const Handle out = side.empty(4 * count);
+  const Plan plan = prepare(side, family("normal")(), floats(out).spec());
+  Generator generator(some_key);
+  stream.capture([&] {
+    EXPECT_REJECTS(fill(side, generator, family("normal")(), floats(out)), "DeviceGenerator");
+    EXPECT_REJECTS(plan.run(generator, floats(out)), "DeviceGenerator");
+    EXPECT_REJECTS(random_normal(side, 0, 1, floats(out)), "DeviceGenerator");
+    plan.run(some_key, floats(out));
+  });
+  EXPECT_EQ(generator.calls(), 0U);
+}
+
+TEST_P(Gpu, APlanNoticesThatItsVectorHasChanged) {
+  const Handle weights = client().create_from(std::array{1.0, 2.0});
+  const Handle out = client().empty(4 * count);
+  const Plan plan = prepare(client(), family("categorical")(TensorRef(weights, DType::f64, {2})),
+                            floats(out).spec());
+  plan.run(some_key, floats(out));
+  client().write(weights, std::as_bytes(std::span<const f64>(std::array{5.0})));
+  EXPECT_REJECTS((plan.run(some_key, floats(out)), client().sync()), "has changed",
+                 "prepare the plan again");
 }
 
 TEST_P(Gpu, RefusesWhatWouldFaultAndGoesOnWorking) {

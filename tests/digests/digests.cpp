@@ -137,9 +137,12 @@ bool DigestLine::is_long() const {
   return is_request() && element_count(*Request::from_json(subject).shape) > 20 * draws;
 }
 
-std::string DigestLine::compute(const Client& client) const {
+std::string DigestLine::compute(const Client& client) const try {
   const Handle values = (is_request() ? run_request : run_program)(client, subject);
   return fmt::format("{:016x}", hash_of(client.read<std::byte>(values)));
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::invalid_argument) throw;
+  return "invalid";
 }
 
 std::string DigestTable::path() const {

@@ -17,7 +17,6 @@ using Params = std::vector<f64>;
 
 constexpr i64 many = 1 << 19;
 constexpr f64 nan = std::numeric_limits<f64>::quiet_NaN();
-constexpr Real sentinel = -0x1p63L;
 
 struct Grid {
   CountLaw (*law)(const Params&);
@@ -43,7 +42,7 @@ const std::map<std::string, Grid> grids{
     {"negative_binomial", {[](const Params& x) { return negative_binomial_law(x[0], x[1]); },
         {{3, 1}, {0.05, 0.1}, {0.7, 0.01}, {5, 0.3}, {1e4, 0.999}, {1e12, 0.5}, {1e9, 1 - 0x1p-25}, {1, 1e-15},
          {1e-300, 0.5}, {1e308, 1}, {2.77, 0.1}, {2.79, 0.1}, {1, 0.099}, {25, 0.5}, {25.1, 0.5}, {2e14, 1 - 0x1p-43}},
-        {{0, 0.5}, {1, 0}, {nan, 0.5}, {1e30, 0.5}}}},
+        {{-1, 0.5}, {1, 0}, {nan, 0.5}, {1e30, 0.5}}}},
     {"hypergeometric", {[](const Params& x) { return hypergeometric_law(x[0], x[1], x[2]); },
         {{0, 0, 0}, {0, 9, 4}, {9, 0, 4}, {5, 7, 12}, {5, 7, 0}, {1, 1, 1}, {19, 20, 19}, {20, 20, 20}, {60, 140, 50},
          {140, 60, 170}, {60, 140, 190}, {3, 1e15, 4e14}, {1e9, 4e18, 1e11}, {1e9, 4e18, 1e10}, {4e18, 3e18, 5e18}},
@@ -94,10 +93,24 @@ TEST_P(Counts, RefuseBadScalars) {
   }
 }
 
-TEST_P(Counts, OneTensorMixesRegimesAndBadElements) {
+TEST_P(Counts, RefuseBadElements) {
   const Grid& grid = grids.at(GetParam());
-  std::vector<Params> cases = grid.valid;
-  cases.insert(cases.end(), grid.invalid.begin(), grid.invalid.end());
+  for (const Params& params : grid.invalid) {
+    SCOPED_TRACE(testing::PrintToString(params));
+    std::vector<Params> arrays(params.size());
+    std::vector<ParamValue> tensors;
+    for (std::size_t n = 0; n < params.size(); ++n) {
+      arrays[n].assign(100, grid.valid[0][n]);
+      arrays[n][61] = params[n];
+      tensors.emplace_back(TensorRef::of(arrays[n]));
+    }
+    EXPECT_REJECTS(draw_exact(family(GetParam()).bind(tensors), DType::i64, {100}), GetParam(),
+                   "must", "element 61");
+  }
+}
+
+TEST_P(Counts, OneTensorMixesRegimes) {
+  const std::vector<Params>& cases = grids.at(GetParam()).valid;
   constexpr i64 count = 5000;
   std::vector<Params> arrays(cases[0].size());
   std::vector<ParamValue> tensors;
@@ -108,9 +121,7 @@ TEST_P(Counts, OneTensorMixesRegimesAndBadElements) {
   const Distribution mixed = family(GetParam()).bind(tensors);
   const auto values = draw_exact(mixed, DType::i64, {count});
   for (std::size_t n = 0; n < cases.size(); ++n) {
-    const auto alone = n < grid.valid.size()
-                           ? draw_exact(with_numbers(GetParam(), cases[n]), DType::i64, {count})
-                           : std::vector<Real>(count, sentinel);
+    const auto alone = draw_exact(with_numbers(GetParam(), cases[n]), DType::i64, {count});
     EXPECT_EQ(column(values, n, cases.size()), column(alone, n, cases.size()))
         << testing::PrintToString(cases[n]);
   }

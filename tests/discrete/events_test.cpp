@@ -76,12 +76,9 @@ TEST_P(Events, StridesMoveValuesAndSpareTheGaps) {
 }
 
 TEST_P(Events, AnIndexNamesComponents) {
-  const std::vector<i64> index{100, 7, 7, 0, -1, 31};
-  Bits got = bits_of_fill(example_, {6}, {.index = TensorRef::of(index)});
-  const Scalar invalid = Scalar::from_bits(family_.default_dtype(), got[4]);
-  EXPECT_TRUE(std::isnan(invalid.real()) || invalid.real() == -0x1p63);
-  got[4] = 0;
-  EXPECT_EQ(got, (Bits{whole_[100], whole_[7], whole_[7], whole_[0], 0, whole_[31]}));
+  const std::vector<i64> index{100, 7, 7, 0, 31};
+  EXPECT_EQ(bits_of_fill(example_, {5}, {.index = TensorRef::of(index)}),
+            (Bits{whole_[100], whole_[7], whole_[7], whole_[0], whole_[31]}));
 }
 
 TEST_P(Events, EachKeyOfABatchFillsItsOwnPart) {
@@ -143,25 +140,25 @@ TEST_P(Parts, OfMultivariateNormalsAgreeAcrossLines) {
 class Tables : public DeviceTest {};
 RANDJIT_ON_EVERY_DEVICE(Tables);
 
-TEST_P(Tables, RowsOnTheDeviceBroadcastAndFailAlone) {
+TEST_P(Tables, RowsOnTheDeviceBroadcastAndAreChecked) {
   // Column-major, so the rows are {1, 2, 5}, {4, 0, 1}, {1, -1, 1} and {0, 0, 0}.
   const Handle memory = client().create_from(std::vector<f32>{1, 4, 1, 0, 2, 0, -1, 0, 5, 1, 1, 0});
   const TensorRef rows = TensorRef(memory, DType::f32, {3, 4}).transposed();
   const Family& categorical = family("categorical");
-  const Bits got = sample_bits(client(), fit_key, categorical(rows), DType::i64, {20, 4});
+  const Bits got =
+      sample_bits(client(), fit_key, categorical(rows.box({0, 0}, {2, 3})), DType::i64, {40, 2});
   const Numbers first{1, 2, 5};
   const Numbers second{4, 0, 1};
   const Bits by_first = bits_of_fill(categorical(TensorRef::of(first)), {80});
   const Bits by_second = bits_of_fill(categorical(TensorRef::of(second)), {80});
-  const u64 invalid = min_bits(DType::i64);
   Bits want;
-  for (std::size_t n = 0; n < 80; n += 4) {
-    want.insert(want.end(), {by_first[n], by_second[n + 1], invalid, invalid});
-  }
+  for (std::size_t n = 0; n < 80; n += 2) want.insert(want.end(), {by_first[n], by_second[n + 1]});
   EXPECT_EQ(got, want);
+  EXPECT_REJECTS(sample_bits(client(), fit_key, categorical(rows), DType::i64, {20, 4}),
+                 "weights[2, 1] is -1");
 }
 
-TEST_P(Tables, APlanKeepsThoseItWasPreparedWith) {
+TEST_P(Tables, APlanFollowsAVectorOnTheHostUnlessFrozen) {
   Numbers logits{0, -1, 2};
   const Distribution draw =
       family("categorical").bind({}, std::array{NamedParam{"logits", TensorRef::of(logits)}});
@@ -170,27 +167,33 @@ TEST_P(Tables, APlanKeepsThoseItWasPreparedWith) {
   const TensorRef out(memory, DType::i64, {80});
   const Plan plan = prepare(client(), draw, out.spec());
   logits[0] = 5;
-  plan.run(fit_key, out);
+  plan.frozen().run(fit_key, out);
   EXPECT_EQ(client().read<u64>(memory), before);
-  plan.run(fit_key, draw.params(), out);
+  plan.run(fit_key, out);
   EXPECT_EQ(client().read<u64>(memory), bits_of_fill(draw, {80}));
   EXPECT_NE(client().read<u64>(memory), before);
 }
 
 TEST(EventParams, EachDrawHasItsOwn) {
-  const std::vector<i64> trials{5, -1, 1000, 7};
-  const Numbers weights{1, 1, 1, 1, 0, 1, 1, inf};
+  std::vector<i64> trials{5, 1000};
+  const Numbers weights{1, 1, 0, 1};
   const auto draw =
-      family("multinomial")(TensorRef::of(trials, {4, 1}), TensorRef::of(weights, {4, 2}));
-  const auto counts = draw_exact(draw, DType::i64, {4, 2});
-  const Real bad = -0x1p63L;
-  EXPECT_EQ(counts, (std::vector<Real>{counts[0], 5 - counts[0], bad, bad, 0, 1000, bad, bad}));
+      family("multinomial")(TensorRef::of(trials, {2, 1}), TensorRef::of(weights, {2, 2}));
+  const auto counts = draw_exact(draw, DType::i64, {2, 2});
+  EXPECT_EQ(counts, (std::vector<Real>{counts[0], 5 - counts[0], 0, 1000}));
+  trials[1] = -1;
+  EXPECT_REJECTS(draw_exact(draw, DType::i64, {2, 2}), "n is -1", "at [1, 0]");
 
-  // Sound, asymmetric, indefinite, and with a negative variance.
-  const Numbers cov{1, 0.5, 0.5, 1, 1, 0.5, 0.4, 1, 1, 1.01, 1.01, 1, -1, 0, 0, 1};
-  const auto normals = draw_exact(family("multivariate_normal")(0, TensorRef::of(cov, {4, 2, 2})),
-                                  DType::f32, {4, 2});
-  for (std::size_t n = 0; n < 8; ++n) EXPECT_EQ(std::isnan(normals[n]), n >= 2) << n;
+  const auto after_a_sound_one = [](const Numbers& second) {
+    Numbers cov{1, 0.5, 0.5, 1};
+    cov.insert(cov.end(), second.begin(), second.end());
+    draw_exact(family("multivariate_normal")(0, TensorRef::of(cov, {2, 2, 2})), DType::f32, {2, 2});
+  };
+  EXPECT_REJECTS(after_a_sound_one({1, 0.5, 0.4, 1}), "cov[1]", "symmetric");
+  EXPECT_REJECTS(after_a_sound_one({1, 1.01, 1.01, 1}), "cov[1]", "semidefinite");
+  EXPECT_REJECTS(after_a_sound_one({-1, 0, 0, 1}), "cov[1]", "negative");
+  EXPECT_REJECTS(after_a_sound_one({0, 1, 1, 0}), "cov[1]", "semidefinite");
+  EXPECT_REJECTS(after_a_sound_one({1, 0, 0, inf}), "cov[1, 1, 1] is inf");
 }
 
 TEST(EventParams, AMeanMatchesTheWindowOrTheWholeDraw) {

@@ -71,7 +71,7 @@ TEST_P(Fill, BadInputWritesNothingAndAdvancesNoGenerator) {
   EXPECT_REJECTS(into(normal(nan), out), "mean is nan");
   EXPECT_REJECTS(into(normal(1e300), out), "mean is 1e+300", "inf in f32");
   EXPECT_REJECTS(into(normal(1e6), TensorRef(memory, DType::f16, {4})), "mean is 1000000", "f16");
-  EXPECT_REJECTS(into(uniform(2, 2), out), "low is 2, high is 2", "low must be below high");
+  EXPECT_REJECTS(into(uniform(3, 2), out), "low is 3, high is 2", "low must be at most high");
   EXPECT_REJECTS(into(uniform(1.001, 1.002), TensorRef(memory, DType::bf16, {4})), "hold a value");
   EXPECT_REJECTS(into(family("bernoulli")(1.5), out), "p is 1.5", "[0, 1]");
   EXPECT_REJECTS(into(normal(), TensorRef(memory, DType::i32, {4})), "dtype is i32",
@@ -85,30 +85,6 @@ TEST_P(Fill, BadInputWritesNothingAndAdvancesNoGenerator) {
   EXPECT_REJECTS(into(normal(), out, {.index = out}), "index has dtype f32");
   EXPECT_EQ(generator.calls(), 0U);
   EXPECT_EQ(client().read<u32>(memory), std::vector<u32>(12, 77));
-}
-
-TEST_P(Fill, BadElementsOfTensorsSpoilOnlyThemselves) {
-  const Handle stds = client().create_from(std::vector<f64>{1, -1, 1, nan, -1e-60});
-  auto want = normals(key, 0, 5);
-  want[1] = want[3] = want[4] = 0x7FC00000;
-  EXPECT_EQ(sample_bits(client(), key, family("normal")(0, TensorRef(stds, DType::f64, {5})),
-                        DType::f32, {5}),
-            want);
-
-  const Handle index = client().create_from(std::vector<i32>{2, -1, 2});
-  EXPECT_EQ(sample_bits(client(), key, family("normal")(), DType::f32, {3},
-                        {.index = TensorRef(index, DType::i32, {3})}),
-            (std::vector<u64>{want[2], 0x7FC00000, want[2]}));
-}
-
-TEST_P(Fill, HopelessRejectionEndsWithNaN) {
-  const Family never{
-      "never", {}, [](Draws d) {
-        return d.first_accepted(
-            [](Draws attempt) { return Candidate{attempt.unit(0), attempt.unit(1) < 0}; }, 0, 5);
-      }};
-  EXPECT_EQ(sample_bits(client(), key, never(), DType::f32, {40}),
-            std::vector<u64>(40, 0x7FC00000));
 }
 
 TEST_P(Fill, TheProcessWideGeneratorRestartsFromItsSeed) {

@@ -301,8 +301,8 @@ TEST(Expression, NamedFamiliesAreWrittenOut) {
   EXPECT_EQ(values("gap", {{"b", Scalar(3)}, {"a", Scalar(1)}}),
             of("abs(normal(0, 1)) - abs(normal(0, 3))"));
   Values scales{0, 1};
-  const Values checked = values("half(s)", {{"s", TensorRef::of(scales)}}, 2);
-  EXPECT_TRUE(std::isnan(checked[0]) && checked[1] > 0);
+  EXPECT_REJECTS(values("half(s)", {{"s", TensorRef::of(scales)}}, 2), "scale > 0", "scale is 0",
+                 "element 0");
 }
 
 TEST(Expression, CompoundLawsMatchClosedForms) {
@@ -321,11 +321,21 @@ TEST(Expression, CompoundLawsMatchClosedForms) {
 }
 
 TEST(Expression, AProposalGivesUpAtItsCap) {
-  const Values values =
-      of("propose(u=uniform(), accept=u < 0.5, max_attempts=3)", {}, DType::f32, many);
-  EXPECT_TRUE(has_share(values, [](f64 x) { return std::isnan(x); }, 0.125));
-  EXPECT_EQ(of("propose(n=poisson(1), accept=n < 0, max_attempts=2)", {}, DType::i16, 1)[0],
-            -32768);
+  // About one element in eight needs a fourth attempt.
+  const auto capped = [](int attempts, i64 position) {
+    const std::string text =
+        fmt::format("propose(u=uniform(), accept=u < 0.5, max_attempts={})", attempts);
+    return sample_values(reference(), key, parse_distribution(text), DType::f32, 1,
+                         {.window = Window{{many}, {position}}});
+  };
+  Values gave_up(4000);
+  for (i64 n = 0; n < std::ssize(gave_up); ++n) {
+    gave_up[n] =
+        fails_with([&] { EXPECT_EQ(capped(3, n), capped(100, n)); }, {"max_attempts is 3"}) ? 1 : 0;
+  }
+  EXPECT_TRUE(has_share(gave_up, [](f64 x) { return x == 1; }, 0.125));
+  EXPECT_REJECTS(of("propose(n=poisson(1), accept=n < 0, max_attempts=2)", {}, DType::i16, 1),
+                 "max_attempts is 2");
 }
 
 TEST(Expression, DataIsFollowed) {

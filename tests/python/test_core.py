@@ -171,7 +171,6 @@ def test_a_parameter_may_take_any_form() -> None:
     forms = [2, np.int8(2), np.float32(2), [2, 2, 2], np.full((2, 1), 2.0), Exporter(np.array(2))]
     for std in forms:
         assert_same(rj.normal(KEY, (2, 3), std=std, device="reference"), expected)
-    assert np.isnan(rj.normal(KEY, 3, std=[1, -1, 1])).tolist() == [False, True, False]
 
 
 def test_new_keys_sizes_and_numbers_do_not_compile() -> None:

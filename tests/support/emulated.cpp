@@ -115,7 +115,11 @@ class Runner {
 class EmulatedKernel final : public detail::Executable {
  public:
   EmulatedKernel(Runner& runner, const Program& program, const std::string& object)
-      : runner_(runner), dim_(program.cube_dim) {
+      : runner_(runner),
+        dim_(program.cube_dim),
+        messages_(program.messages),
+        failure_(static_cast<detail::Failure*>(runner.allocate(sizeof(detail::Failure)))) {
+    order_.failure = runner.offset_of(std::bit_cast<u64>(failure_));
     order_.entry = runner.load(object, program.name);
     for (std::size_t n = 0; n < program.parameters.size(); ++n) {
       order_.is_buffer.at(n) = program.parameters[n].kind != detail::Parameter::Kind::scalar;
@@ -133,11 +137,15 @@ class EmulatedKernel final : public detail::Executable {
       order.arguments[n] = order.is_buffer[n] && word != 0 ? runner_.offset_of(word) : word;
     }
     runner_.run(order);
+    if (*failure_) throw detail::InvalidElement(messages_, *failure_);
   }
+  bool can_fail() const override { return !messages_.empty(); }
 
  private:
   Runner& runner_;
   CubeDim dim_;
+  std::vector<std::string> messages_;
+  const detail::Failure* failure_;
   Order order_{};
 };
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstring>
+#include <mutex>
 
 #include "../backends.hpp"
 #include "../build_id.hpp"
@@ -11,8 +13,8 @@
 #include "pool.hpp"
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/detail/disk_cache.hpp"
-#include "randjit/backends/detail/interrupt.hpp"
 #include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/interrupt.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -24,17 +26,21 @@ u64 blocks_per_thread(const UnitCost& cost, const CpuTarget& target) {
   return static_cast<u64>(vector_operations / per_block) + 1;
 }
 
-/// What a launch needs to know of a program. On disk it stands ahead of the object file.
+/// What a launch needs to know of a program. On disk its messages follow it, each ending in a
+/// zero byte, and then the object file.
 struct Summary {
   std::array<char, 68> name;
   CubeDim dim;
   UnitCost cost;
+  u64 message_count;
 };
 
 class CpuKernel final : public Executable {
  public:
-  CpuKernel(const Summary& summary, const CpuTarget& target, const std::string& object)
+  CpuKernel(const Summary& summary, const CpuTarget& target, std::vector<std::string> messages,
+            const std::string& object)
       : code_(object, summary.name.data()),
+        messages_(std::move(messages)),
         dim_(summary.dim),
         cost_(summary.cost),
         grain_(blocks_per_thread(cost_, target)) {}
@@ -42,16 +48,13 @@ class CpuKernel final : public Executable {
   void launch(const Launch& launch) const override {
     const Grid grid{launch.count.x * dim_.x, launch.count.y * dim_.y, launch.count.z * dim_.z};
     const u64 blocks = grid.blocks_per_row() * grid.y * grid.z;
-    if (blocks < 2 * grain_) return run_whole(launch, grid);
-    constexpr u64 grains_between_polls = 2048;
-    const u64 slice = InterruptPoint::exists() ? grain_ * grains_between_polls : blocks;
-    for (u64 first = 0; first < blocks; first += slice) {
-      if (first != 0) InterruptPoint::poll();
-      parallel_ranges(
-          std::min(slice, blocks - first), grain_, launch.queue.threads,
-          [&](u64 begin, u64 end) { run_blocks(launch, grid, first + begin, first + end); });
-    }
+    const bool timed = cost_.open_ended && blocks > trial_blocks && stops_early();
+    const Failure failure = blocks < 2 * grain_ && !timed ? run_whole(launch, grid)
+                                                          : run_in_slices(launch, grid, blocks);
+    if (failure) throw InvalidElement(messages_, failure);
   }
+
+  bool can_fail() const override { return !messages_.empty(); }
 
  private:
   /// Units on each axis.
@@ -60,21 +63,68 @@ class CpuKernel final : public Executable {
     u64 blocks_per_row() const { return ceil_div(x, max_cpu_lanes); }
   };
 
+  /// What a kernel with loops runs first, to learn its pace.
+  static constexpr u64 trial_blocks = 4;
+
+  bool stops_early() const { return can_fail() || InterruptPoint::exists(); }
+
+  /// Between slices the launch can stop, for a signal or an invalid element.
+  Failure run_in_slices(const Launch& launch, const Grid& grid, u64 blocks) const {
+    using Clock = std::chrono::steady_clock;
+    constexpr u64 grains_between_polls = 2048;
+    constexpr double milliseconds_between_polls = 50;
+    const u64 longest = stops_early() ? grain_ * grains_between_polls : blocks;
+    const bool timed = cost_.open_ended && stops_early();
+    u64 slice = timed ? trial_blocks : longest;
+    u64 grain = grain_;
+    Failure failure;
+    for (u64 first = 0; first < blocks && !failure;) {
+      if (first != 0) InterruptPoint::poll();
+      const u64 count = std::min(slice, blocks - first);
+      const Clock::time_point start = Clock::now();
+      failure = run_slice(launch, grid, first, count, grain);
+      if (timed) {
+        const DefaultFloatEnv float_env;
+        const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
+        const double per_millisecond = static_cast<double>(count) / (taken.count() + 1e-6);
+        slice = std::clamp(static_cast<u64>(per_millisecond * milliseconds_between_polls),
+                           trial_blocks, longest);
+        grain = std::min(grain, static_cast<u64>(per_millisecond) + 1);
+      }
+      first += count;
+    }
+    return failure;
+  }
+
+  Failure run_slice(const Launch& launch, const Grid& grid, u64 first, u64 count, u64 grain) const {
+    if (count < 2 * grain) return run_blocks(launch, grid, first, first + count);
+    std::mutex mutex;
+    Failure least;
+    parallel_ranges(count, grain, launch.queue.threads, [&](u64 begin, u64 end) {
+      if (const Failure failure = run_blocks(launch, grid, first + begin, first + end)) {
+        const std::lock_guard lock(mutex);
+        if (failure.element < least.element) least = failure;
+      }
+    });
+    return least;
+  }
+
   static CpuCall first_row(const Launch& launch, const Grid& grid) {
     return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}, 0};
   }
 
   /// Divides nothing, since small fills come this way.
-  void run_whole(const Launch& launch, const Grid& grid) const {
+  Failure run_whole(const Launch& launch, const Grid& grid) const {
     const DefaultFloatEnv float_env;
     CpuCall call = first_row(launch, grid);
     for (call.z = 0; call.z < grid.z; ++call.z) {
       for (call.y = 0; call.y < grid.y; ++call.y) code_.entry()(launch.arguments.data(), &call);
     }
+    return call.failure;
   }
 
   /// Blocks are numbered along x, then y, then z.
-  void run_blocks(const Launch& launch, const Grid& grid, u64 begin, u64 end) const {
+  Failure run_blocks(const Launch& launch, const Grid& grid, u64 begin, u64 end) const {
     const DefaultFloatEnv float_env;
     const u64 per_row = grid.blocks_per_row();
     CpuCall call = first_row(launch, grid);
@@ -88,6 +138,7 @@ class CpuKernel final : public Executable {
       code_.entry()(launch.arguments.data(), &call);
     }
     if (call.streams != 0) std::atomic_thread_fence(std::memory_order_seq_cst);
+    return call.failure;
   }
 
   /// Short rows are left out, since they would stream many parts of cache lines.
@@ -99,6 +150,7 @@ class CpuKernel final : public Executable {
   }
 
   LoadedCode code_;
+  std::vector<std::string> messages_;
   CubeDim dim_;
   UnitCost cost_;
   u64 grain_;
@@ -115,16 +167,21 @@ class CpuDevice final : public HostDevice {
 
  private:
   std::string build(const Program& program) const {
-    Summary summary{{}, program.cube_dim, estimate_unit_cost(program)};
+    Summary summary{{}, program.cube_dim, estimate_unit_cost(program), program.messages.size()};
     program.name.copy(summary.name.data(), summary.name.size() - 1);
-    return std::string(reinterpret_cast<const char*>(&summary), sizeof summary) +
-           compiler_.object(emit_llvm(program, target_));
+    std::string built(reinterpret_cast<const char*>(&summary), sizeof summary);
+    for (const std::string& message : program.messages) built.append(message.c_str()).push_back(0);
+    return built + compiler_.object(emit_llvm(program, target_));
   }
 
   std::shared_ptr<const Executable> open(const std::string& built) const {
     Summary summary{};
     std::memcpy(&summary, built.data(), sizeof summary);
-    return std::make_shared<CpuKernel>(summary, target_, built.substr(sizeof summary));
+    std::vector<std::string> messages;
+    std::size_t at = sizeof summary;
+    while (messages.size() < summary.message_count)
+      at += messages.emplace_back(&built[at]).size() + 1;
+    return std::make_shared<CpuKernel>(summary, target_, std::move(messages), built.substr(at));
   }
 
   std::string recall_digest(std::string_view key, FunctionRef<std::string()> work_out) override {

@@ -7,31 +7,69 @@
 #include "randjit/backends/detail/caching_device.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/fork.hpp"
+#include "status.hpp"
 
 namespace randjit::detail {
 namespace {
 
-using SharedContext = std::shared_ptr<const PrimaryContext>;
+/// What a device shares with its kernels, which may outlive it.
+struct Gpu {
+  Gpu(const CudaDriver& driver, int ordinal)
+      : context(driver, ordinal), name(fmt::format("cuda:{}", ordinal)) {}
+
+  /// The context must be current.
+  bool is_capturing(void* stream) const {
+    context.require_own(stream);
+    int capturing = 0;
+    context.driver().stream_is_capturing(stream, &capturing);
+    return capturing != 0;
+  }
+
+  PrimaryContext context;
+  std::string name;
+  StatusWord status;
+};
 
 class CudaKernel final : public Executable {
  public:
-  CudaKernel(SharedContext context, void* kernel, CubeDim dim)
-      : context_(std::move(context)), kernel_(kernel), dim_(dim) {}
-
-  void launch(const Launch& launch) const override {
-    std::array<const void*, max_parameters> words;
-    for (std::size_t n = 0; n < launch.arguments.size(); ++n) words[n] = &launch.arguments[n];
-    const CurrentContext current(*context_);
-    context_->require_own(launch.queue.stream);
-    const CubeCount& count = launch.count;
-    context_->driver().launch_kernel(kernel_, count.x, count.y, count.z, dim_.x, dim_.y, dim_.z, 0,
-                                     launch.queue.stream, words.data(), nullptr);
+  CudaKernel(std::shared_ptr<Gpu> gpu, void* kernel, const Program& program)
+      : gpu_(std::move(gpu)), kernel_(kernel), dim_(program.cube_dim) {
+    if (!program.messages.empty()) {
+      status_arguments_ = gpu_->status.arguments_for(gpu_->context, program.messages);
+    }
   }
 
+  void launch(const Launch& launch) const override {
+    std::array<const void*, max_parameters + 2> words;
+    std::size_t used = 0;
+    for (const u64& word : launch.arguments) words[used++] = &word;
+    for (const u64& word : status_arguments_) words[used++] = &word;
+    const CurrentContext current(gpu_->context);
+    void* stream = launch.queue.stream;
+    gpu_->context.require_own(stream);
+    if (gpu_->status.is_set()) report_failure(stream);
+    const CubeCount& count = launch.count;
+    gpu_->context.driver().launch_kernel(kernel_, count.x, count.y, count.z, dim_.x, dim_.y, dim_.z,
+                                         0, stream, words.data(), nullptr);
+  }
+
+  bool can_fail() const override { return status_arguments_[0] != 0; }
+
  private:
-  SharedContext context_;
+  /// The launch that failed may still be running, and would then be reported twice.
+  void report_failure(void* stream) const {
+    if (!gpu_->is_capturing(stream)) {
+      const RelaxedCapture relaxed(gpu_->context.driver());
+      gpu_->context.driver().stream_synchronize(stream);
+    }
+    gpu_->status.report(gpu_->name);
+  }
+
+  std::shared_ptr<Gpu> gpu_;
   void* kernel_;
   CubeDim dim_;
+  std::array<u64, 2> status_arguments_{};
 };
 
 u32 attribute(const PrimaryContext& context, cu::Attribute which) {
@@ -95,17 +133,17 @@ class CudaDevice final : public CachingDevice {
  public:
   CudaDevice(const CudaDriver& driver, int ordinal, CodeFormat preferred)
       : driver_(driver),
-        context_(std::make_shared<PrimaryContext>(driver, ordinal)),
-        nvrtc_(nvrtc_for(*context_)),
-        target_(choose_target(arch_of(*context_), nvrtc_.archs())),
-        properties_(properties_of(*context_, ordinal, nvrtc_)) {
+        gpu_(std::make_shared<Gpu>(driver, ordinal)),
+        nvrtc_(nvrtc_for(gpu_->context)),
+        target_(choose_target(arch_of(gpu_->context), nvrtc_.archs())),
+        properties_(properties_of(gpu_->context, ordinal, nvrtc_)) {
     if (preferred == CodeFormat::ptx) target_.format = preferred;
   }
 
   const DeviceProperties& properties() const override { return properties_; }
 
   Handle allocate(std::size_t bytes) override {
-    const CurrentContext current(*context_);
+    const CurrentContext current(gpu_->context);
     const RelaxedCapture relaxed(driver_);
     void* memory = nullptr;
     try {
@@ -114,7 +152,7 @@ class CudaDevice final : public CachingDevice {
       fail(error.kind(), "cannot allocate {} bytes on {}: {}", bytes, properties_.name,
            error.what());
     }
-    const auto free = [context = context_](void* block) { free_memory(*context, block); };
+    const auto free = [gpu = gpu_](void* block) { free_memory(gpu->context, block); };
     return {std::shared_ptr<void>(memory, free), bytes, properties_.place};
   }
 
@@ -133,18 +171,30 @@ class CudaDevice final : public CachingDevice {
     run_and_wait("wait", queue, [] {});
   }
 
+  bool is_capturing(const Queue& queue) override {
+    const CurrentContext current(gpu_->context);
+    return gpu_->is_capturing(queue.stream);
+  }
+
+  /// They are handed out in turn, and there are more than can be in use at once.
+  void* mailbox() override {
+    constexpr std::size_t count = 4096;
+    const ForkBarrier barrier;
+    const std::lock_guard lock(loading_);
+    if (mailboxes_.size() == 0) mailboxes_ = allocate(count * sizeof(u32));
+    return static_cast<u32*>(mailboxes_.data()) + (mailboxes_used_++ % count);
+  }
+
  private:
   void run_and_wait(std::string_view action, const Queue& queue, FunctionRef<void()> enqueue) {
-    const CurrentContext current(*context_);
-    context_->require_own(queue.stream);
-    int capturing = 0;
-    driver_.stream_is_capturing(queue.stream, &capturing);
-    if (capturing != 0) {
+    const CurrentContext current(gpu_->context);
+    if (gpu_->is_capturing(queue.stream)) {
       reject("cannot {} while the stream is capturing a graph; do it before or after", action);
     }
     const RelaxedCapture relaxed(driver_);
     enqueue();
     driver_.stream_synchronize(queue.stream);
+    gpu_->status.report(gpu_->name);
   }
 
   std::shared_ptr<const Executable> compile(const Source& from) override {
@@ -156,11 +206,11 @@ class CudaDevice final : public CachingDevice {
     const std::lock_guard lock(loading_);
     void*& kernel = loaded_[{hash.high64, hash.low64}];
     if (kernel == nullptr) kernel = load(code, program.name);
-    return std::make_shared<CudaKernel>(context_, kernel, program.cube_dim);
+    return std::make_shared<CudaKernel>(gpu_, kernel, program);
   }
 
   void* load(const std::string& code, const std::string& name) const {
-    const CurrentContext current(*context_);
+    const CurrentContext current(gpu_->context);
     const RelaxedCapture relaxed(driver_);
     void* library = nullptr;
     void* kernel = nullptr;
@@ -173,13 +223,15 @@ class CudaDevice final : public CachingDevice {
   }
 
   const CudaDriver& driver_;
-  SharedContext context_;
+  std::shared_ptr<Gpu> gpu_;
   const Nvrtc& nvrtc_;
   CudaTarget target_;
   DeviceProperties properties_;
   std::mutex loading_;
   /// Code is never unloaded, since a captured graph may hold it, so it is never loaded twice.
   std::map<std::pair<u64, u64>, void*> loaded_;
+  Handle mailboxes_;
+  std::size_t mailboxes_used_ = 0;
 };
 
 }  // namespace

@@ -2,10 +2,11 @@
 
 #include "../backends.hpp"
 #include "../host_device.hpp"
-#include "randjit/backends/detail/interrupt.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/detail/evaluate_aes.hpp"
+#include "randjit/core/detail/failure.hpp"
 #include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/detail/interrupt.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -34,6 +35,7 @@ class Interpreter {
         }
       }
     }
+    if (failure_) throw InvalidElement(program_.messages, failure_);
   }
 
  private:
@@ -65,6 +67,11 @@ class Interpreter {
         while (run(instruction.regions[0]), operand(0) != 0) run(instruction.regions[1]);
         break;
       case Op::later: run_items(instruction); break;
+      case Op::fail:
+        if (operand(0) < failure_.element) {
+          failure_ = {operand(0), operand(1), {operand(2), operand(3), operand(4), operand(5)}};
+        }
+        break;
       default:
         return evaluate(instruction.op, instruction.type, program_[operands[0]].type, operand(0),
                         operand(1), operand(2));
@@ -122,6 +129,7 @@ class Interpreter {
   std::array<u64, 3> position_{};
   /// The item and its round.
   std::array<u32, 2> item_{};
+  Failure failure_;
 };
 
 class InterpretedKernel final : public Executable {
@@ -132,6 +140,7 @@ class InterpretedKernel final : public Executable {
     const DefaultFloatEnv float_env;
     Interpreter(program_, launch).run_grid();
   }
+  bool can_fail() const override { return !program_.messages.empty(); }
 
  private:
   Program program_;

@@ -2,9 +2,9 @@
 
     import randjit as rj
 
-    key = rj.key(42)
-    weights = rj.normal(key.fold_in("layer.0"), (4096, 4096), std=0.02)
-    rj.fill(weights, "uniform(-a, a)", key, a=0.1)
+    rng = rj.Generator(42)
+    weights = rj.normal(rng, (4096, 4096), std=0.02)
+    rj.fill(weights, "uniform(-a, a)", rng, a=0.1)
 
 `randjit.torch`, `randjit.jax` and `randjit.dask` import their framework on first use.
 """

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._keys import unsigned
+from ._keys import as_ids, unsigned
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
 
@@ -29,6 +29,11 @@ def as_shape(shape: Shape, argument: str = "shape") -> tuple[int, ...]:
     if math.prod(result) > 1 << 60:
         raise ValueError(f"{argument} is {result}; it must have at most 2^60 elements")
     return result
+
+
+def as_array(values: Any, argument: str) -> NDArray[Any]:
+    """What the library reads of a list, or of anything else that NumPy makes an array of."""
+    return np.asanyarray(as_ids(values) if argument == "index" else values)
 
 
 def dtype_name(dtype: Any) -> str | None:

@@ -44,7 +44,12 @@ class Sampler(Protocol):
     """The type of `randjit.normal` and its kin."""
 
     def __call__(
-        self, key: KeyLike, shape: Shape = (), *parameters: Any, dtype: Any = None, **arguments: Any
+        self,
+        key: KeyLike,
+        shape: Shape | None = None,
+        *parameters: Any,
+        dtype: Any = None,
+        **arguments: Any,
     ) -> NDArray[Any]: ...
 
 
@@ -89,7 +94,7 @@ def _signature(distribution: Distribution) -> inspect.Signature:
     slot = inspect.Parameter
     slots = [
         slot("key", slot.POSITIONAL_OR_KEYWORD),
-        slot("shape", slot.POSITIONAL_OR_KEYWORD, default=()),
+        slot("shape", slot.POSITIONAL_OR_KEYWORD, default=None),
         *(
             slot(name, slot.POSITIONAL_OR_KEYWORD, default=... if default is None else default)
             for name, _, default, _ in distribution.parameters
@@ -105,7 +110,11 @@ def sampler(distribution: Distribution) -> Sampler:
     names = [parameter.name for parameter in distribution.parameters]
 
     def draw(
-        key: KeyLike, shape: Shape = (), *parameters: Any, dtype: Any = None, **arguments: Any
+        key: KeyLike,
+        shape: Shape | None = None,
+        *parameters: Any,
+        dtype: Any = None,
+        **arguments: Any,
     ) -> NDArray[Any]:
         if len(parameters) > len(names):
             raise ValueError(f"{spec} got {len(parameters)} parameters; it takes {names}")

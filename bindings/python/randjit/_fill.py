@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Shape, allocate, dtype_name, numpy_dtype
-from ._keys import Generator, Key, key_for_call
+from ._arrays import Shape, allocate, as_array, dtype_name, numpy_dtype
+from ._keys import Generator, Key, key_source
 
 _Out = TypeVar("_Out")
 KeyLike = Key | Generator | NDArray[Any]
 
 
 def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
-    """Fills a writable NumPy array or DLPack tensor in place, whatever its strides, and returns it.
+    """Fills a writable array, buffer or DLPack tensor in place, whatever its strides, and returns it.
 
     Args:
         spec: A distribution's name, or an expression.
@@ -30,62 +30,63 @@ def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
         device: One of `devices()`. By default the one that holds `out`.
         threads: The most CPU threads to use. By default all cores.
         global_shape, start: `out` is the box at `start` of a tensor of `global_shape`.
-        index: Integers that name each element's position, in place of its row-major index.
+        index: Any 64-bit ids, which name each element's position in place of its row-major index.
         cuda_stream: The address of a stream to queue on. Without it the call waits for the GPU.
 
     Raises:
-        ValueError: For a bad name, number, shape or tensor, before anything is written. A bad
-            element of an array gives NaN, or the integer type's sentinel.
+        ValueError: For a bad name, number, shape or tensor, before anything is written. Also for
+            an invalid element, which leaves `out` partly written unless it is an input too. With
+            `cuda_stream`, it is the next call on that GPU that raises this.
     """
-    if type(key) is Key:
-        _core.fill(out, spec, key._words, arguments)
-    else:
-        with key_for_call(key) as source:
-            _core.fill(out, spec, source, arguments)
+    _core.fill(out, spec, key._words if type(key) is Key else key_source(key), arguments)
     return out
 
 
 def sample(
-    spec: str, key: KeyLike, shape: Shape = (), dtype: Any = None, **arguments: Any
+    spec: str, key: KeyLike, shape: Shape | None = None, dtype: Any = None, **arguments: Any
 ) -> NDArray[Any]:
     """A new NumPy array of random values. The other arguments are those of `fill`.
 
     `dtype` is a name such as "bf16" or "float32", or a NumPy dtype. By default it is f32 for
     continuous distributions, i64 for discrete ones, bool for bernoulli and u32 for bits.
-    With an `index` and no shape, the array has the shape of the index.
+    With no shape, the array has the one that its parameters, index and keys give.
     """
-    if "index" in arguments and isinstance(shape, tuple) and not shape:
-        shape = np.shape(arguments["index"])
-    if type(key) is Key:
-        return _core.sample(spec, key._words, shape, dtype_name(dtype), arguments, allocate)
-    with key_for_call(key) as source:
-        return _core.sample(spec, source, shape, dtype_name(dtype), arguments, allocate)
+    source = key._words if type(key) is Key else key_source(key)
+    return _core.sample(spec, source, shape, dtype_name(dtype), arguments, allocate)
 
 
 class Plan:
     """A fill that is already checked and compiled. Make one with `prepare`. Safe across threads."""
 
-    __slots__ = ("_fill", "shape", "dtype")
+    __slots__ = ("_plan", "_frozen", "shape", "dtype")
 
-    def __init__(self, plan: _core.Plan) -> None:
-        self._fill = plan.fill
+    def __init__(self, plan: _core.Plan, frozen: bool = False) -> None:
+        self._plan = plan
+        self._frozen = frozen
         self.shape = plan.shape()
         self.dtype = numpy_dtype(plan.dtype())
 
     def fill(self, out: _Out, key: Key | Generator) -> _Out:
         """Fills a tensor of the plan's shape and dtype, and returns it."""
-        if type(key) is Key:
-            self._fill(out, key._words)
-        else:
-            with key_for_call(key) as source:
-                self._fill(out, source)
+        self._plan.fill(out, key._words if type(key) is Key else key_source(key), self._frozen)
         return out
 
+    def frozen(self) -> Plan:
+        """The same plan, with a promise that its vectors and matrices no longer change.
 
-def prepare(spec: str, shape: Shape, dtype: Any = None, **arguments: Any) -> Plan:
+        That spares each run a look at all their numbers.
+        """
+        return Plan(self._plan, True)
+
+
+def prepare(spec: str, shape: Shape | None = None, dtype: Any = None, **arguments: Any) -> Plan:
     """Checks and compiles a fill once, for loops that repeat it with new keys.
 
     The arguments are those of `sample`. Arrays among them are not copied: each run reads their
-    current values. Vectors and matrices, such as categorical's weights, are read once, here.
+    current values.
     """
-    return Plan(_core.Plan(spec, shape, dtype_name(dtype), arguments))
+    kept = {
+        name: as_array(value, name) if isinstance(value, list | tuple | range) else value
+        for name, value in arguments.items()
+    }
+    return Plan(_core.Plan(spec, shape, dtype_name(dtype), kept))

@@ -102,19 +102,23 @@ void Arguments::upload(const Client& client) {
   }
 }
 
+Distribution Arguments::upload(const Client& client, const Distribution& distribution) {
+  if (options_.index) upload(client, *options_.index);
+  const Family& family = distribution.family();
+  std::vector<ParamValue> params(distribution.params().begin(), distribution.params().end());
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    auto* tensor = std::get_if<TensorRef>(&params[n]);
+    if (tensor != nullptr && family.spec().params[n].rank() == 0) upload(client, *tensor);
+  }
+  return family.bind(std::move(params));
+}
+
 void Arguments::upload(const Client& client, TensorRef& tensor) {
   if (client.properties().place == Place::host()) return;
   if (tensor.place() != Place::host() || tensor.size() == 0) return;
-  i64 before = 0;
-  i64 after = 0;
-  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
-    const i64 reach = (tensor.shape()[axis] - 1) * tensor.strides()[axis];
-    (reach < 0 ? before : after) += std::abs(reach);
-  }
-  const i64 size = size_of(tensor.dtype());
-  const auto* first = static_cast<const std::byte*>(tensor.data()) - (before * size);
-  uploads_.push_back(client.create({first, first + ((before + 1 + after) * size)}));
-  tensor = {uploads_.back(), tensor.dtype(), tensor.shape(), tensor.strides(), before};
+  const Handle extent = tensor.extent();
+  uploads_.push_back(client.create({static_cast<const std::byte*>(extent.data()), extent.size()}));
+  tensor = tensor.within(uploads_.back());
 }
 
 Distribution Arguments::distribution(std::string_view spec) const {

@@ -18,10 +18,13 @@ class Arguments {
   /// A tuple of words, or a tensor of keys.
   KeySource key(nb::handle object);
   TensorRef output(nb::handle object) { return borrower_.output(object); }
+  void finish_output() const { borrower_.finish_output(); }
 
   /// Where the client has its own memory, replaces the host's tensors with copies there.
   void upload(const Client& client);
   void upload(const Client& client, TensorRef& tensor);
+  /// Only the index and what the kernel reads at each element, since the host reads the rest.
+  Distribution upload(const Client& client, const Distribution& distribution);
 
   Distribution distribution(std::string_view spec) const;
   std::span<const NamedParam> params() const { return params_; }

@@ -9,6 +9,7 @@ using detail::reject;
 
 /// What NumPy's `__array_struct__` holds. Unlike the buffer protocol and DLPack, it covers bf16.
 struct ArrayInterface {
+  static constexpr int aligned = 0x100;
   static constexpr int native_order = 0x200;
   static constexpr int writable = 0x400;
 
@@ -52,23 +53,32 @@ DType numpy_dtype(nb::handle array, const ArrayInterface& interface, std::string
   };
   for (const DType dtype : all_dtypes) {
     if (interface.kind != kind_of(dtype) || interface.item_size != size_of(dtype)) continue;
-    if ((interface.flags & ArrayInterface::native_order) == 0) break;
     if (dtype != DType::bf16) return dtype;
     const nb::object name = array.attr("dtype").attr("type").attr("__name__");
     if (to_text(name, "dtype") == "bfloat16") return dtype;
   }
-  reject(
-      "{} has dtype {}; it must hold booleans, integers, or floats of 16 to 64 bits, in native "
-      "byte order",
-      argument, nb::str(nb::handle(array.attr("dtype"))).c_str());
+  reject("{} has dtype {}; it must hold booleans, integers, or floats of 16 to 64 bits", argument,
+         nb::str(nb::handle(array.attr("dtype"))).c_str());
+}
+
+nb::object numpy(const char* name) { return nb::module_::import_("numpy").attr(name); }
+
+bool is_of_package(nb::handle tensor, const char* package, const char* type) {
+  const nb::object module = nb::steal(PyImport_GetModule(nb::str(package).ptr()));
+  return module.is_valid() && nb::hasattr(module, type) &&
+         nb::isinstance(tensor, module.attr(type));
 }
 
 /// These export their immutable tensors without saying so.
 bool is_immutable(nb::handle tensor) {
-  const nb::object module = tensor.type().attr("__module__");
-  const std::string_view name = to_text(module, "__module__");
-  const std::string_view package = name.substr(0, name.find('.'));
-  return package == "jax" || package == "jaxlib" || package == "tensorflow";
+  return is_of_package(tensor, "jax", "Array") || is_of_package(tensor, "tensorflow", "Tensor");
+}
+
+bool is_torch(nb::handle tensor) { return is_of_package(tensor, "torch", "Tensor"); }
+
+/// PyTorch exports such a view's memory with no word of its sign.
+bool is_negated(nb::handle tensor) {
+  return is_torch(tensor) && tensor.attr("is_neg")().is(Py_True);
 }
 
 }  // namespace
@@ -77,21 +87,45 @@ TensorRef Borrower::output(nb::handle object) {
   if (is_ndarray(object)) return from_numpy(object, Access::write, "out");
   if (nb::isinstance<TensorRef>(object)) return nb::cast<TensorRef>(object);
   if (!nb::hasattr(object, "__dlpack__")) {
-    reject_object(object.type(), "the type of out", "a NumPy array or a DLPack tensor");
+    if (PyObject_CheckBuffer(object.ptr()) == 0) {
+      reject_object(object.type(), "the type of out", "a NumPy array, a buffer or a DLPack tensor");
+    }
+    return output(
+        owners_.emplace_back(numpy("asarray")(checked(PyMemoryView_FromObject(object.ptr())))));
   }
   if (is_immutable(object)) reject_object(object.type(), "the type of out", "a mutable tensor");
-  return from_dlpack(object, Access::write, "out");
+  if (is_negated(object))
+    reject("out is a negated view; it must be a plain tensor, as resolve_neg() gives");
+  const TensorRef tensor = from_dlpack(object, Access::write, "out");
+  // So that a backward pass notices if it had saved the old values.
+  if (is_torch(object))
+    nb::module_::import_("torch.autograd.graph").attr("increment_version")(object);
+  return tensor;
+}
+
+void Borrower::finish_output() const {
+  if (unreachable_.is_valid()) numpy("copyto")(unreachable_, stand_in_);
 }
 
 TensorRef Borrower::input(nb::handle object, std::string_view argument) {
   owners_.push_back(nb::borrow(object));
-  if (is_ndarray(object)) return from_numpy(object, Access::read, argument);
+  if (is_ndarray(object)) {
+    if (!object.type().is(ndarray_type) && nb::bool_(numpy("ma").attr("is_masked")(object))) {
+      reject("{} has masked elements; give them values with filled(), or leave them out", argument);
+    }
+    return from_numpy(object, Access::read, argument);
+  }
   if (nb::isinstance<TensorRef>(object)) return nb::cast<TensorRef>(object);
-  if (nb::hasattr(object, "__dlpack__")) return from_dlpack(object, Access::read, argument);
+  if (nb::hasattr(object, "__dlpack__")) {
+    return is_negated(object) ? input(object.attr("resolve_neg")(), argument)
+                              : from_dlpack(object, Access::read, argument);
+  }
   if (PyUnicode_Check(object.ptr()) || object.is_none()) {
     reject_object(object, argument, "a number or an array");
   }
-  return input(nb::module_::import_("numpy").attr("asarray")(object), argument);
+  return input(nb::module_::import_("randjit._arrays")
+                   .attr("as_array")(object, nb::str(argument.data(), argument.size())),
+               argument);
 }
 
 TensorRef Borrower::from_numpy(nb::handle array, Access access, std::string_view argument) {
@@ -105,16 +139,23 @@ TensorRef Borrower::from_numpy(nb::handle array, Access access, std::string_view
   TensorSpec spec{numpy_dtype(array, *interface, argument),
                   bindings::dims_from(interface->shape, interface->rank, argument),
                   {}};
+  bool addressable =
+      (~interface->flags & (ArrayInterface::native_order | ArrayInterface::aligned)) == 0;
   const int log_size = std::countr_zero(static_cast<u32>(interface->item_size));
   for (int axis = 0; axis < interface->rank; ++axis) {
     const i64 bytes = interface->byte_strides[axis];
-    if ((bytes & (interface->item_size - 1)) != 0 && spec.shape[axis] > 1) {
-      reject("{} has a stride of {} bytes; it must be a multiple of its elements' {}", argument,
-             bytes, interface->item_size);
-    }
+    addressable =
+        addressable && ((bytes & (interface->item_size - 1)) == 0 || spec.shape[axis] <= 1);
     spec.strides.push_back(bytes >> log_size);
   }
-  return {interface->data, spec};
+  if (addressable) return {interface->data, spec};
+  const nb::object copy = owners_.emplace_back(
+      numpy("array")(array, array.attr("dtype").attr("newbyteorder")("="), nb::arg("order") = "C"));
+  if (access == Access::write) {
+    unreachable_ = nb::borrow(array);
+    stand_in_ = copy;
+  }
+  return from_numpy(copy, access, argument);
 }
 
 nb::object Borrower::export_capsule(nb::handle tensor) const {
@@ -136,6 +177,11 @@ TensorRef Borrower::from_dlpack(nb::handle tensor, Access access, std::string_vi
   // The capsule keeps its name, so that its own destructor calls the deleter, once.
   PyObject* capsule = owners_.emplace_back(export_capsule(tensor)).ptr();
   if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
+    if (access == Access::write) {
+      reject(
+          "{} uses DLPack version 0, which cannot say that it is writable; it must use version 1",
+          argument);
+    }
     const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
     return bindings::from_dlpack(managed->dl_tensor);
   }

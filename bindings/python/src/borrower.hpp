@@ -13,8 +13,10 @@ class Borrower {
   /// CUDA tensors are made ready for work on `stream`. Null is the legacy default stream.
   void use_stream(void* stream) { stream_ = stream; }
 
-  /// A NumPy array, a DLPack tensor or a `View`.
+  /// A NumPy array, a writable buffer, a DLPack tensor or a `View`.
   TensorRef output(nb::handle object);
+  /// Call once the output is filled. One that kernels cannot address was filled by way of a copy.
+  void finish_output() const;
   /// Also anything that NumPy makes an array of, such as a list.
   TensorRef input(nb::handle object, std::string_view argument);
 
@@ -26,6 +28,9 @@ class Borrower {
 
   void* stream_ = nullptr;
   std::vector<nb::object> owners_;
+  /// The output and its copy.
+  nb::object unreachable_;
+  nb::object stand_in_;
 };
 
 /// Defines `View`, by which a framework's adapter vouches for memory that it keeps alive.

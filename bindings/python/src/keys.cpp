@@ -1,6 +1,10 @@
 #include <nanobind/stl/string.h>
 
 #include "bind.hpp"
+#include "borrower.hpp"
+#include "common/clients.hpp"
+#include "randjit/distributions/key_batch.hpp"
+#include "unlocked.hpp"
 
 namespace randjit::python {
 
@@ -9,6 +13,17 @@ void bind_keys(nb::module_& module) {
              [](nb::handle key, u64 number) { return to_python(to_key(key).fold_in(number)); });
   module.def("fold_in_name", [](nb::handle key, const nb::bytes& name) {
     return to_python(to_key(key).fold_in(std::string_view(name.c_str(), name.size())));
+  });
+  module.def("fold_in_each", [](nb::handle key, nb::handle ids, nb::handle out) {
+    Borrower borrower;
+    const Key parent = to_key(key);
+    const TensorRef numbers = borrower.input(ids, "data");
+    const TensorRef keys = borrower.output(out);
+    run_unlocked([&] { fold_in_each(bindings::client_for(Place::host()), parent, numbers, keys); });
+  });
+  module.def("entropy_key", [] { return to_python(Key::from_entropy()); });
+  module.def("spawned_key", [](nb::handle call, u64 number) {
+    return to_python(Generator::spawned_key(to_key(call), number));
   });
   module.def("split", [](nb::handle key, std::size_t count) {
     nb::list keys;
@@ -23,11 +38,7 @@ void bind_keys(nb::module_& module) {
       .def("key", [](const Generator& self) { return to_python(self.key()); })
       .def("calls", &Generator::calls)
       .def("next_key", [](Generator& self) { return to_python(self.next_key()); })
-      .def("give_back",
-           [](Generator& self, nb::handle key) {
-             const Generator before(self.key(), self.calls() - 1);
-             if (Generator(before).next_key() == to_key(key)) self = before;
-           })
+      .def("give_back", [](Generator& self, nb::handle key) { self.give_back(to_key(key)); })
       .def("save", &Generator::save)
       .def_static("restore",
                   [](nb::handle saved) { return Generator::restore(to_text(saved, "saved")); });

@@ -41,6 +41,7 @@ NB_MODULE(_core, module) {
   bind_view(module);
   bind_keys(module);
   bind_fill(module);
+  bind_plan(module);
   bind_catalogue(module);
   bind_streams(module);
   bind_xla(module);

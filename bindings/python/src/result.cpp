@@ -10,6 +10,7 @@ void fill_given(const Arguments& arguments, const Client& client, const TensorRe
     fill(out);
     if (!arguments.has_stream()) client.sync();
   });
+  arguments.finish_output();
 }
 
 nb::object fill_new(Arguments& arguments, const Client& client, nb::handle allocate, DType dtype,

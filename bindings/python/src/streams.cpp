@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bind.hpp"
+#include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/distributions/streams/stream.hpp"
 #include "result.hpp"
@@ -85,6 +86,12 @@ nb::tuple stream_fill(const nb::dict& fields, nb::handle out, const nb::dict& ke
   const TensorRef tensor = arguments.output(out);
   const Client client = arguments.client(tensor.place());
   const StreamCall call = to_call(fields, arguments);
+  const Dims& whole =
+      arguments.options().window ? arguments.options().window->global_shape : tensor.shape();
+  if (client.device().is_capturing(client.queue())) {
+    const StreamState state = StreamTensor(call, tensor.dtype(), whole).next_state();
+    if (!state.words.empty() || !state.fields.empty()) detail::require_no_capture(client);
+  }
   StreamState next;
   fill_given(arguments, client, tensor, [&](const TensorRef& target) {
     next = fill(client, call, target, arguments.options().window);

@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include "randjit/backends/detail/interrupt.hpp"
+#include "randjit/core/detail/interrupt.hpp"
 
 namespace randjit::python {
 namespace {

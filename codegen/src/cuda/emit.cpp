@@ -16,7 +16,8 @@ class Emitter {
     // Asked for no more than one resident cube, ptxas stops recomputing invariants in loops in
     // order to stay under 32 registers.
     out_.line("extern \"C\" __global__ void __launch_bounds__({}, 1)", program_.cube_dim.units());
-    out_.line("{}({}) {{", program_.name, parameter_list());
+    out_.line("{}({}{}) {{", program_.name, parameter_list(),
+              program_.messages.empty() ? "" : ", volatile u64* status, u64 first_message");
     write(program_.body);
     out_.line("}}");
     return out_.text();
@@ -81,6 +82,7 @@ class Emitter {
         loops_open_ == 0 && on_device_only_ ? write_outer_loop(id) : write_loop(instruction);
         break;
       case Op::later: write_later(instruction); break;
+      case Op::fail: write_fail(instruction); break;
       default:
         out_.line("{} {} = {};", type_name(instruction.type), text(id), expression(instruction));
     }
@@ -182,6 +184,18 @@ class Emitter {
     write(instruction.regions[0]);
     out_.line("rounds_run = {} ? rounds_run + 1 : 0;", text(later.again));
     out_.line("if (!{}) bits &= bits - 1;", text(later.again));
+    out_.line("}}");
+  }
+
+  /// The status is in the host's memory, so a plain look spares most units the atomic operation.
+  void write_fail(const Instruction& fail) {
+    out_.line("if (status[0] == 0 && atomicCAS((u64*)status, 0ull, 1ull) == 0) {{");
+    for (std::size_t n = 0; n < fail.operands.size(); ++n) {
+      out_.line("status[{}] = {}{};", n + 1, n == 1 ? "first_message + " : "",
+                text(fail.operands[n]));
+    }
+    out_.line("__threadfence_system();");
+    out_.line("status[0] = 2;");
     out_.line("}}");
   }
 

@@ -161,6 +161,7 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
     case Op::branch:
     case Op::loop:
     case Op::later:
+    case Op::fail:
     case Op::item: break;
   }
   fail(ErrorKind::device, "{} is not arithmetic", info(instruction.op).name);

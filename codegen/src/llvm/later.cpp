@@ -17,18 +17,6 @@ void push(Writer& w, const ItemQueue& queue, const Reg& entry) {
   w.store(w.binary("add", count, word(1)), queue.count);
 }
 
-/// Calls `body` with the number of the lowest set bit. It returns 1 to clear that bit, or else 0.
-void until_cleared(Writer& w, const Reg& bits, FunctionRef<Reg(const Reg&)> body) {
-  const Reg slot = w.slot(i64);
-  w.store(bits, slot);
-  w.loop_while([&] { return w.compare("icmp ne", w.load(i64, slot), word(0)); },
-               [&] {
-                 const Reg left = w.load(i64, slot);
-                 const Reg done = body(w.intrinsic("cttz", {left, flag(true)}));
-                 w.store(w.binary("and", left, w.binary("sub", left, done)), slot);
-               });
-}
-
 }  // namespace
 
 void Pass::emit_later(Id id) {
@@ -45,7 +33,7 @@ void Pass::emit_later(Id id) {
     const Reg bases = spill(vectors(operands.base));
     const Reg ahead = spill(vectors(operands.ahead));
     // One flat loop over lanes and bits, so that only its end is mispredicted.
-    until_cleared(w, to_bits(wanted), [&](const Reg& lane) {
+    w.until_cleared(to_bits(wanted), [&](const Reg& lane) {
       const Reg set = w.load(i32, w.entry(lane_bits, i32, lane));
       const Reg bit = w.intrinsic("cttz", {set, flag(true)});
       const Reg item = w.binary("add", w.load(i32, w.entry(bases, i32, lane)), bit);
@@ -76,7 +64,7 @@ void Pass::run_items(Id later, const Reg& entries, const Reg& count, const ItemQ
     emit(program_[later].regions[0]);
     const Id again = Later(program_[later]).again;
     if (program_[again].op == Op::constant && program_[again].immediate == 0) return;
-    until_cleared(w, to_bits(among_active(vectors(again))), [&](const Reg& lane) {
+    w.until_cleared(to_bits(among_active(vectors(again))), [&](const Reg& lane) {
       push(w, kept, w.binary("add", w.load(i64, w.entry(entries, i64, lane)), word(u64{1} << 32)));
       return word(1);
     });

@@ -97,10 +97,14 @@ std::string emit_kernel(Module& module, const std::vector<Id>& laters) {
   const Reg position = w.slot(i64);
   w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
 
-  const Work work = estimate_work(module.program, module.lanes);
-  const int chains = chains_for(module, work, !laters.empty());
+  const Work work = estimate_work(module.program, module.lanes, module.program.body);
+  // One that only reports invalid elements is small, and does not run.
+  const bool has_drain = std::ranges::any_of(laters, [&](Id later) {
+    return estimate_work(module.program, module.lanes, module.program[later].regions[0]).stores > 0;
+  });
+  const int chains = chains_for(module, work, has_drain);
   // Only the cheapest kernels outrun memory, and items would come back to lines that had left.
-  module.may_stream = module.target.family == CpuTarget::Family::x86_64 && laters.empty() &&
+  module.may_stream = module.target.family == CpuTarget::Family::x86_64 && !has_drain &&
                       work.stores == 1 && work.run <= 16 * static_cast<double>(work.bytes_stored);
   if (work.written <= 280) {
     sweep_clean_and_ragged(function, chains, position, end);

@@ -60,6 +60,7 @@ void Pass::emit(Id id) {
       return emit_branch(instruction);
     case Op::loop: return emit_loop(instruction);
     case Op::later: return emit_later(id);
+    case Op::fail: return emit_fail(instruction);
     default: break;
   }
   if (spreads_[id].varying) {

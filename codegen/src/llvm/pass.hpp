@@ -148,6 +148,9 @@ class Pass {
   // later.cpp
   void emit_later(Id id);
 
+  // fail.cpp
+  void emit_fail(const Instruction& fail);
+
   // aes.cpp
   std::vector<Reg> aes_scalars(const Instruction& round);
   void emit_aes(Id id);

@@ -27,6 +27,7 @@ void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, con
     }
     work.diverges =
         work.diverges || (instruction.op == Op::loop && lanes[instruction.operands[0]].varying);
+    work.repeats = work.repeats || instruction.op == Op::loop || instruction.op == Op::later;
     work.written += instructions;
     work.run += instruction.invariant ? 0 : trips * std::max(instructions, 1);
     if (instruction.op == Op::later) continue;
@@ -39,17 +40,17 @@ void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, con
 
 }  // namespace
 
-Work estimate_work(const Program& program, const LaneAnalysis& lanes) {
+Work estimate_work(const Program& program, const LaneAnalysis& lanes, const Region& region) {
   Work work;
-  add_work(work, program, lanes, program.body, 1);
+  add_work(work, program, lanes, region, 1);
   return work;
 }
 
 }  // namespace llvm
 
 UnitCost estimate_unit_cost(const Program& program) {
-  const llvm::Work work = estimate_work(program, llvm::LaneAnalysis(program));
-  return {work.run, work.bytes_stored};
+  const llvm::Work work = estimate_work(program, llvm::LaneAnalysis(program), program.body);
+  return {work.run, work.bytes_stored, work.repeats};
 }
 
 }  // namespace randjit::detail

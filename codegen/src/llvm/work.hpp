@@ -15,11 +15,13 @@ struct Work {
   int wide = 0;
   /// Some loop goes on until its last lane is done.
   bool diverges = false;
+  /// There is a loop or a `later`.
+  bool repeats = false;
   int aes_rounds = 0;
   int stores = 0;
   u64 bytes_stored = 0;
 };
 
-Work estimate_work(const Program& program, const LaneAnalysis& lanes);
+Work estimate_work(const Program& program, const LaneAnalysis& lanes, const Region& region);
 
 }  // namespace randjit::detail::llvm

@@ -199,4 +199,15 @@ void Writer::loop_while(FunctionRef<Reg()> condition, FunctionRef<void()> body) 
   begin(after);
 }
 
+void Writer::until_cleared(const Reg& bits, FunctionRef<Reg(const Reg&)> body) {
+  const Reg remaining = slot(bits.type);
+  store(bits, remaining);
+  loop_while([&] { return compare("icmp ne", load(bits.type, remaining), word(0)); },
+             [&] {
+               const Reg left = load(bits.type, remaining);
+               const Reg done = body(intrinsic("cttz", {left, flag(true)}));
+               store(binary("and", left, binary("sub", left, done)), remaining);
+             });
+}
+
 }  // namespace randjit::detail::llvm

@@ -95,6 +95,8 @@ class Writer {
   void either(const Reg& condition, Odds odds, FunctionRef<void()> then,
               FunctionRef<void()> otherwise);
   void loop_while(FunctionRef<Reg()> condition, FunctionRef<void()> body);
+  /// Calls `body` with the number of the lowest set bit. It returns 1 to clear that bit, or else 0.
+  void until_cleared(const Reg& bits, FunctionRef<Reg(const Reg&)> body);
 
  private:
   std::set<std::string>& declarations_;

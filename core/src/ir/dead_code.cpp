@@ -13,7 +13,7 @@ void remove_dead_code(Program& program) {
       for (const Id nested : region) needs[nested].push_back(id);
     }
     if (instruction.op == Op::set) needs[instruction.operands[0]].push_back(id);
-    if (instruction.op == Op::store) pending.push_back(id);
+    if (instruction.op == Op::store || instruction.op == Op::fail) pending.push_back(id);
   });
 
   std::vector<bool> live(program.instructions.size());

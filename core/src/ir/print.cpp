@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "randjit/core/detail/ir.hpp"
 #include "randjit/core/scalar.hpp"
@@ -27,6 +27,9 @@ class Printer {
     const CubeDim dim = program_.cube_dim;
     text_ += fmt::format(") cube_dim({}, {}, {})", dim.x, dim.y, dim.z);
     print_region(program_.body, 0);
+    for (std::size_t n = 0; n < program_.messages.size(); ++n) {
+      text_ += fmt::format("\nmessage {}: {:?}", n, program_.messages[n]);
+    }
     return text_ + "\n";
   }
 
@@ -63,8 +66,8 @@ class Printer {
       const Instruction& instruction = program_[id];
       if (instruction.op == Op::constant) continue;
       text_.append(indent + 2, ' ');
-      const bool has_result =
-          instruction.regions.empty() && instruction.op != Op::store && instruction.op != Op::set;
+      const bool has_result = instruction.regions.empty() && instruction.op != Op::store &&
+                              instruction.op != Op::set && instruction.op != Op::fail;
       if (has_result) text_ += fmt::format("{}: {} = ", operand(id), name_of(instruction.type));
       text_ += fmt::format("{}{}", info(instruction.op).name, attributes(instruction));
       std::string_view separator = " ";

@@ -63,6 +63,10 @@ bool is_valid_special(const Program& program, const Instruction& instruction) {
     case Op::loop: return source(0).type == DType::boolean;
     case Op::later: return all_words(3) && source(3).type == DType::boolean;
     case Op::item: return type == DType::u32 && instruction.immediate < 2;
+    case Op::fail:
+      return !program.messages.empty() && std::ranges::all_of(instruction.operands, [&](Id id) {
+        return program[id].type == DType::u64;
+      });
     default: return false;
   }
 }
@@ -79,8 +83,8 @@ bool is_valid_arithmetic(const Program& program, const Instruction& instruction)
 bool has_right_kind(const Instruction& user, std::size_t n, Op source) {
   if (n == 0 && (user.op == Op::get || user.op == Op::set)) return source == Op::declare;
   if (user.op == Op::element) return source == Op::load || source == Op::aes_round;
-  constexpr std::array not_values{Op::declare, Op::set,    Op::load, Op::aes_round,
-                                  Op::store,   Op::branch, Op::loop, Op::later};
+  constexpr std::array not_values{Op::declare, Op::set,  Op::load,  Op::aes_round, Op::store,
+                                  Op::branch,  Op::loop, Op::later, Op::fail};
   return std::ranges::find(not_values, source) == not_values.end();
 }
 

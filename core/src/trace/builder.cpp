@@ -23,16 +23,29 @@ std::string identifier(std::string_view name) {
   return safe;
 }
 
+[[noreturn]] void reject_escape(std::string_view kernel) {
+  reject(
+      "a value in {} was used outside the branch or loop that made or assigned it; carry it out in "
+      "a Var",
+      kernel);
+}
+
 }  // namespace
+
+std::atomic<int> traces_in_process = 0;
 
 Builder::Builder(std::string_view name, CubeDim cube_dim)
     : outer_(active_builder), serial_(static_cast<u32>(unique_id())), scopes_(1) {
   program_.name = identifier(name);
   program_.cube_dim = cube_dim;
   active_builder = this;
+  ++traces_in_process;
 }
 
-Builder::~Builder() { active_builder = outer_; }
+Builder::~Builder() {
+  --traces_in_process;
+  active_builder = outer_;
+}
 
 SuspendTrace::SuspendTrace() : suspended_(std::exchange(active_builder, nullptr)) {}
 SuspendTrace::~SuspendTrace() { active_builder = suspended_; }
@@ -65,15 +78,37 @@ u32 Builder::add_buffer(DType type, Parameter::Kind kind) {
   return static_cast<u32>(program_.parameters.size() - 1);
 }
 
+u64 Builder::add_message(const std::string& message) {
+  std::vector<std::string>& messages = program_.messages;
+  const u64 number = std::ranges::find(messages, message) - messages.begin();
+  if (number == messages.size()) messages.push_back(message);
+  return number;
+}
+
+void Builder::mark_assigned(Value& value) const {
+  require_current(value);
+  const std::size_t region = scopes_.back().serial;
+  if (region > max_bits(DType::u16) || (!value.is_constant() && value.trace_ != serial_)) return;
+  value.trace_ = serial_;
+  value.assigned_in_ = static_cast<u16>(region);
+}
+
+void Builder::require_current(const Value& value) const {
+  if (value.trace_ == serial_ && ended_[value.assigned_in_]) reject_escape(program_.name);
+}
+
+Value Builder::unmarked(Value value) {
+  value.assigned_in_ = 0;
+  return value;
+}
+
 Id Builder::id_of(const Value& value) {
+  require_current(value);
   if (value.is_constant()) {
     return numbered({.op = Op::constant, .type = value.type(), .immediate = value.bits()});
   }
   if (value.trace_ != serial_) reject("a value of another kernel was used in {}", program_.name);
-  if (facts_[value.bits_].depth == closed) {
-    reject("a value in {} was used outside the branch or loop that made it; carry it out in a Var",
-           program_.name);
-  }
+  if (facts_[value.bits_].depth == closed) reject_escape(program_.name);
   return static_cast<Id>(value.bits_);
 }
 
@@ -163,8 +198,11 @@ void Builder::set_depth(const Region& region, std::size_t depth) {
 }
 
 Region Builder::region(FunctionRef<void()> trace, std::optional<Value> guard, bool rare) {
-  scopes_.push_back({.region = {}, .numbers = {}, .guard = guard, .rare = rare});
+  scopes_.push_back(
+      {.region = {}, .numbers = {}, .guard = guard, .rare = rare, .serial = ended_.size()});
+  ended_.push_back(false);
   trace();
+  ended_[scopes_.back().serial] = true;
   Region region = std::move(scopes_.back().region);
   scopes_.pop_back();
   set_depth(region, closed);

@@ -69,10 +69,12 @@ Value choose(Value condition, FunctionRef<Value()> then, FunctionRef<Value()> ot
   condition = condition.as(DType::boolean);
   if (condition.is_constant()) return (condition.bits() != 0 ? then : otherwise)();
   Builder& builder = Builder::current();
-  std::array<Value, 2> sides;
+  Line sides;
+  sides.reserve(2);
   std::vector<Region> regions;
-  regions.push_back(builder.region([&] { sides[0] = then(); }, condition));
-  regions.push_back(builder.region([&] { sides[1] = otherwise(); }, !condition));
+  regions.push_back(builder.region([&] { sides.push_back(Builder::unmarked(then())); }, condition));
+  regions.push_back(
+      builder.region([&] { sides.push_back(Builder::unmarked(otherwise())); }, !condition));
   const DType type = detail::unify("choose", sides);
   if (regions[0].empty() && regions[1].empty()) return select(condition, sides[0], sides[1]);
 

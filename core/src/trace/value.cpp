@@ -49,13 +49,23 @@ Value Value::from_bits(DType type, u64 bits) {
   return value;
 }
 
+void Value::mark_assigned() {
+  if (const Builder* builder = Builder::active()) builder->mark_assigned(*this);
+}
+
+void Value::require_current() const {
+  if (assigned_in_ != 0 && Builder::active() != nullptr) Builder::current().require_current(*this);
+}
+
 u64 Value::bits() const {
+  require_current();
   if (!is_constant())
     reject("a {} value is known only at run time; a constant is needed", name_of(type_));
   return bits_;
 }
 
 Value Value::as(DType type) const {
+  require_current();
   if (is_literal() && (is_float(type) || !is_float(type_))) return constant(type, scalar());
   if (type_ != type) {
     reject("a value of type {} stands where {} is needed; cast it", name_of(type_), name_of(type));

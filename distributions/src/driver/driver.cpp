@@ -4,17 +4,19 @@
 
 #include "fill_kernel.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/failure.hpp"
+#include "randjit/core/kernel.hpp"
 
 namespace randjit::detail {
 namespace {
 
 Schedule schedule_for(const DeviceProperties& device, const Geometry& geometry) {
-  if (device.resident_units == 0) return {CubeDim::single(), false};
+  if (device.resident_units == 0) return {CubeDim::single(), false, false};
   // With several rows a cube takes one plane from each of eight, so short rows waste little.
   constexpr u32 planes = 8;
   const bool one_row = geometry.shape.size() == 1;
   return {one_row ? CubeDim{device.plane_size * planes} : CubeDim{device.plane_size, planes},
-          geometry.grouping.steps == 1};
+          geometry.grouping.steps == 1, geometry.in_place};
 }
 
 CubeCount count_for(const DeviceProperties& device, const Geometry& geometry,
@@ -47,7 +49,8 @@ void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& 
   key.push_back(static_cast<u64>(job.out.dtype()) | (index << 8) | (geometry.shape.size() << 16) |
                 (static_cast<u64>(geometry.grouping.size) << 24) | (u64{geometry.in_place} << 32) |
                 (u64{geometry.band != 0} << 33) | (u64{geometry.staggered()} << 34) |
-                (job.operands.size() << 40));
+                (static_cast<u64>(geometry.goal) << 35) |
+                (u64{geometry.first_number.has_value()} << 36) | (job.operands.size() << 40));
   for (const Operand& operand : job.operands) {
     key.push_back(static_cast<u64>(operand.kind) | (static_cast<u64>(operand.type) << 8));
     if (operand.kind == Operand::Kind::constant) key.push_back(operand.word);
@@ -58,7 +61,7 @@ void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& 
 
 /// In the order that `trace_fill_kernel` declares them.
 void append_arguments(std::pmr::vector<u64>& words, const FillJob& job, const Geometry& geometry) {
-  words.reserve(5 + job.operands.size() + ((1 + geometry.tracks.size()) * geometry.shape.size()));
+  words.reserve(6 + job.operands.size() + ((1 + geometry.tracks.size()) * geometry.shape.size()));
   words.resize(first_operand_slot);
   for (const Operand& operand : job.operands) words.push_back(operand.word);
   if (job.index != nullptr) words.push_back(std::bit_cast<u64>(job.index->data()));
@@ -66,25 +69,46 @@ void append_arguments(std::pmr::vector<u64>& words, const FillJob& job, const Ge
   words.insert(words.end(), geometry.shape.begin(), geometry.shape.end());
   for (const Dims& strides : geometry.tracks)
     words.insert(words.end(), strides.begin(), strides.end());
+  if (geometry.first_number) words.push_back(*geometry.first_number);
+}
+
+/// Zeroed in queue order.
+void* empty_mailbox(const Client& client) {
+  static const Kernel clear{"clear", [](Unit, Out<u32> word) { word.store(0, 0); }};
+  void* mailbox = client.device().mailbox();
+  if (mailbox == nullptr) return nullptr;
+  clear.launch(client, {}, CubeDim::single(),
+               TensorRef(mailbox, TensorSpec::dense(DType::u32, {1}), client.properties().place));
+  return mailbox;
+}
+
+Dims coordinates_of(u64 element, const Dims& shape) {
+  Dims coordinates = shape;
+  for (std::size_t axis = shape.size(); axis-- > 0; element /= shape[axis]) {
+    coordinates[axis] = static_cast<i64>(element % shape[axis]);
+  }
+  return coordinates;
 }
 
 }  // namespace
 
-PreparedFill::PreparedFill(const Client& client, const FillJob& job,
-                           std::pmr::memory_resource* memory, const PreparedFill* previous)
+PreparedPass::PreparedPass(const Client& client, const FillJob& job, Goal goal,
+                           std::pmr::memory_resource* memory, const PreparedPass* previous)
     : key_(memory), arguments_(memory) {
   Scratch scratch;
-  const Geometry geometry(job, &scratch);
+  const Geometry geometry(job, goal, &scratch);
   if (job.out.size() == 0) return;
   client.require_reachable(job.out.place(), "the output");
   const DeviceProperties& device = client.properties();
   const Schedule schedule = schedule_for(device, geometry);
   count_ = count_for(device, geometry, schedule);
   require_within_limits(device, count_, schedule.dim);
+  in_place_ = geometry.in_place;
   rows_ = geometry.rows();
   rows_per_launch_ = count_.y * schedule.dim.y;
   append_key(key_, job, geometry);
   append_arguments(arguments_, job, geometry);
+  if (schedule.has_mailbox) arguments_.insert(arguments_.end(), {0, 0});
   if (previous != nullptr && previous->key_ == key_) {
     kernel_ = previous->kernel_;
     return;
@@ -93,26 +117,52 @@ PreparedFill::PreparedFill(const Client& client, const FillJob& job,
   kernel_ = client.device().kernel(key, [&] { return trace_fill_kernel(job, geometry, schedule); });
 }
 
-void PreparedFill::run(const Queue& queue, void* out, std::span<const u64> leading) const {
+void PreparedPass::run(const Queue& queue, void* out, std::span<const u64> leading,
+                       void* mailbox) const {
   if (!kernel_) return;
   std::array<u64, max_parameters> words;
   std::memcpy(words.data(), arguments_.data(), arguments_.size() * sizeof(u64));
   for (std::size_t n = 0; n < leading.size(); ++n) words[first_operand_slot + n] = leading[n];
   words[out_slot] = std::bit_cast<u64>(out);
+  if (mailbox != nullptr) {
+    words[arguments_.size() - 2] = std::bit_cast<u64>(mailbox);
+    words[arguments_.size() - 1] = 1;
+  }
   for (u64 row = 0; row < rows_; row += rows_per_launch_) {
     words[first_row_slot] = row;
     kernel_->launch({std::span(words).first(arguments_.size()), count_, queue});
   }
 }
 
+PreparedFill::PreparedFill(const Client& client, const FillJob& job,
+                           std::pmr::memory_resource* memory, const PreparedFill* previous)
+    : write_(client, job, PreparedPass::Goal::write, memory,
+             previous != nullptr ? &previous->write_ : nullptr),
+      shape_(counted_shape(job)) {
+  if (!write_.needs_check()) return;
+  check_.emplace(client, job, PreparedPass::Goal::check, memory,
+                 previous != nullptr && previous->check_ ? &*previous->check_ : nullptr);
+}
+
+void PreparedFill::run(const Client& client, void* out, std::span<const u64> leading) const {
+  try {
+    void* mailbox = check_ ? empty_mailbox(client) : nullptr;
+    if (check_) check_->run(client.queue(), out, leading, mailbox);
+    write_.run(client.queue(), out, leading, mailbox);
+  } catch (const InvalidElement& failure) {
+    if (shape_.size() < 2) throw;
+    reject("{}, at {}", failure.what(), coordinates_of(failure.element(), shape_).to_string());
+  }
+}
+
 void run_fill(const Client& client, const FillJob& job) {
   Scratch scratch;
-  PreparedFill(client, job, &scratch).run(client.queue(), job.out.data());
+  PreparedFill(client, job, &scratch).run(client, job.out.data());
 }
 
 Program trace_fill(const DeviceProperties& device, const FillJob& job) {
   Scratch scratch;
-  const Geometry geometry(job, &scratch);
+  const Geometry geometry(job, PreparedPass::Goal::write, &scratch);
   return trace_fill_kernel(job, geometry, schedule_for(device, geometry));
 }
 

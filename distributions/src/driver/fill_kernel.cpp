@@ -1,6 +1,7 @@
 #include "fill_kernel.hpp"
 
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/unit.hpp"
 #include "randjit/distributions/rounding.hpp"
@@ -16,7 +17,7 @@ class FillTracer {
         geometry_(geometry),
         schedule_(schedule),
         builder_(job.recipe.name(), schedule.dim),
-        rows_(builder_, job, geometry),
+        rows_(builder_, job, geometry, schedule.has_mailbox),
         size_(geometry.grouping.size) {}
 
   Program trace() {
@@ -28,7 +29,8 @@ class FillTracer {
       write_along();
     } else {
       const Row row = rows_.at();
-      for_each_item(rows_.count(), [&](Value index) { write_element(row, index); });
+      const bool stores = geometry_.goal == PreparedPass::Goal::write;
+      for_each_item(rows_.count(), [&](Value index) { make_element(row, index, stores, true); });
     }
     return builder_.finish();
   }
@@ -67,29 +69,44 @@ class FillTracer {
     return value;
   }
 
-  void write_element(const Row& row, Value index) const {
+  /// Where `counts`, fails the launch for an element that breaks a check.
+  void report(const Checks& checks, const Row& row, Value index, Value counts) const {
+    checks.report(
+        counts, [&] { return row.number(index); },
+        [&] {
+          if (geometry_.goal == PreparedPass::Goal::check && rows_.mailbox()) {
+            rows_.mailbox()->store(0, std::array{constant(DType::u32, 1)});
+          }
+          // A GPU's output can be read before the failure is heard of.
+          if (!geometry_.in_place)
+            row.out.store(index, std::array{invalid_value(job_.out.dtype())});
+        });
+  }
+
+  /// If it is not stored, only what its checks depend on is computed.
+  void make_element(const Row& row, Value index, bool stores, Value exists) const {
     Line operands = row.operands(index);
+    const Checks checks;
     if (job_.recipe.writes_output()) {
-      job_.recipe.write(operands, row.out.buffer,
+      job_.recipe.write(operands, stores ? std::optional(row.out.buffer) : std::nullopt,
                         row.out.origin + (cast<u64>(index) * row.out.stride));
-      return;
+    } else {
+      const Value position =
+          job_.index != nullptr ? cast<u64>(operands.back()) : row.position(index);
+      if (job_.index != nullptr) operands.pop_back();
+      const Value value = stored(job_.recipe.element(position, operands));
+      if (stores) row.out.store(index, std::array{value});
     }
-    Value position = row.position(index);
-    Value valid = true;
-    if (job_.index != nullptr) {
-      position = cast<u64>(operands.back());
-      operands.pop_back();
-      valid = position < max_elements;
-      position = position % max_elements;
-    }
-    const Value value = stored(job_.recipe.element(position, operands));
-    row.out.store(index, std::array{select(valid, value, invalid_value(value.type()))});
+    report(checks, row, index, exists);
   }
 
   GroupValues make_group(Value number, std::span<const Line> operands) const {
+    const Checks checks;
     GroupValues group = job_.recipe.group({rows_.segment_start(), number, size_}, operands);
     stored(group.values.at(0));
     group.unfinished = group.unfinished.as(DType::u32);
+    if (group.unfinished.same_as(constant(DType::u32, 0))) group.defers = false;
+    group.unfinished = select(checks.hold(), group.unfinished, whole_group());
     return group;
   }
 
@@ -97,13 +114,17 @@ class FillTracer {
 
   /// Returns whether the element needs another round.
   Value finish_element(const GroupValues& group, const Row& row, Value index, Value round) const {
-    if (!group.resume) {
-      write_element(row, index);
+    // A group may reach beyond the row, where its operands are zeros.
+    const Value exists = index < row.out.length;
+    if (!group.defers || !group.resume) {
+      make_element(row, index, group.defers, exists);
       return false;
     }
+    const Checks checks;
     const Progress progress = group.resume(row.position(index), row.operands(index), round);
     when(geometry_.in_place ? !progress.again : Value(true),
          [&] { row.out.store(index, std::array{progress.value}); });
+    report(checks, row, index, exists && !progress.again);
     return progress.again;
   }
 
@@ -112,7 +133,7 @@ class FillTracer {
   void write_group(const GroupValues& group, FunctionRef<void()> store, Value first_item,
                    const Row* row) const {
     // In place, an unfinished element must keep its input until it is done.
-    const Value whole = geometry_.in_place ? group.unfinished == 0 : Value(true);
+    const Value whole = geometry_.in_place && group.defers ? group.unfinished == 0 : Value(true);
     when(whole, store);
     if (group.unfinished.same_as(constant(DType::u32, 0))) return;
     const Items items{select(whole, group.unfinished, whole_group()), first_item, group.ahead};

@@ -33,11 +33,15 @@ std::size_t row_axis(const Dims& shape, const Dims& strides, const Grouping& gro
   const std::size_t dense = std::ranges::find(strides, 1) - strides.begin();
   if (dense < last && shape[dense] >= shortest_row && grouping.steps == 1) return dense;
   const std::size_t longest = std::ranges::max_element(shape) - shape.begin();
-  return shape[last] < shortest_row && shape[longest] >= shortest_row ? longest : last;
+  if (shape[last] >= shortest_row) return last;
+  // With no long axis any will do, and the first is the likeliest to be long in another call.
+  return shape[longest] >= shortest_row ? longest : 0;
 }
 
 bool is_the_output(const Operand& operand, const TensorRef& out) {
-  return operand.kind == Operand::Kind::tensor && operand.word == std::bit_cast<u64>(out.data());
+  const bool is_memory =
+      operand.kind == Operand::Kind::tensor || operand.kind == Operand::Kind::table;
+  return is_memory && operand.word == std::bit_cast<u64>(out.data());
 }
 
 }  // namespace
@@ -61,10 +65,19 @@ Operand Operand::tensor(const TensorRef& tensor, const TensorRef& out, std::stri
   return {Kind::tensor, view.dtype(), std::bit_cast<u64>(view.data()), view.strides()};
 }
 
-Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
-    : shape(job.out.shape()), tracks(memory), grouping(job.recipe.grouping()) {
+const Dims& counted_shape(const FillJob& job) {
+  const Window* window = job.counted_in != nullptr ? job.counted_in : job.window;
+  return window != nullptr ? window->global_shape : job.out.shape();
+}
+
+Geometry::Geometry(const FillJob& job, PreparedPass::Goal purpose,
+                   std::pmr::memory_resource* memory)
+    : shape(job.out.shape()),
+      tracks(memory),
+      goal(purpose),
+      grouping(purpose == PreparedPass::Goal::write ? job.recipe.grouping() : Grouping{}) {
   require_no_self_overlap(job.out.spec(), "the output");
-  tracks.reserve(3 + std::ranges::count_if(job.operands, &Operand::has_strides));
+  tracks.reserve(4 + std::ranges::count_if(job.operands, &Operand::has_strides));
   tracks.push_back(job.out.strides());
   tracks.push_back(position_strides(job));
   for (std::size_t axis = 0; job.window != nullptr && axis < shape.size(); ++axis) {
@@ -75,8 +88,9 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
     in_place = in_place || is_the_output(operand, job.out);
   }
   if (job.index != nullptr) tracks.push_back(Operand::tensor(*job.index, job.out, "index").strides);
-  if (job.out.size() == 0) shape = Dims::filled(shape.size(), 1);
-  merge_axes(shape, tracks);
+  if (job.counted_in != nullptr || job.index != nullptr || job.batch_rank != 0)
+    add_number_track(job);
+  merge(job);
 
   const std::size_t last = shape.size() - 1;
   const std::size_t along = row_axis(shape, tracks[out_track], grouping);
@@ -86,7 +100,7 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
   std::size_t track = position_track;
   for (const Operand& operand : job.operands) {
     if (operand.has_strides()) ++track;
-    if (operand.has_strides() && operand.shared_by_group && shape.back() == 1)
+    if (operand.has_strides() && operand.shared_by_group && job.out.rank() == 0)
       tracks[track].back() = 0;
   }
   if (can_group_on(job, last)) return;
@@ -96,6 +110,27 @@ Geometry::Geometry(const FillJob& job, std::pmr::memory_resource* memory)
   } else {
     grouping = {};
   }
+}
+
+void Geometry::add_number_track(const FillJob& job) {
+  const Window* window = job.counted_in != nullptr ? job.counted_in : job.window;
+  Dims strides = dense_strides(counted_shape(job));
+  first_number = 0;
+  for (std::size_t axis = 0; window != nullptr && axis < strides.size(); ++axis) {
+    *first_number += static_cast<u64>(window->start[axis] * strides[axis]);
+  }
+  while (strides.size() > shape.size()) strides.pop_back();
+  tracks.push_back(strides);
+}
+
+/// A batch of one row, with operands for each row, keeps the kernel of a larger batch.
+void Geometry::merge(const FillJob& job) {
+  if (job.out.size() == 0) shape = Dims::filled(shape.size(), 1);
+  const bool lone_row = tracks.size() > 2 && !shape.empty() && shape[0] == 1;
+  if (lone_row) shape[0] = 2;
+  if (lone_row && tracks[out_track][0] == 0) tracks[out_track][0] = 1;
+  merge_axes(shape, tracks);
+  if (lone_row) shape[0] /= 2;
 }
 
 void Geometry::swap_axes(std::size_t a, std::size_t b) {

@@ -8,15 +8,19 @@ namespace randjit::detail {
 /// counts a row's segments.
 struct Geometry {
   /// Rejects a bad window, index or output.
-  Geometry(const FillJob& job, std::pmr::memory_resource* memory);
+  Geometry(const FillJob& job, PreparedPass::Goal goal, std::pmr::memory_resource* memory);
 
-  /// Each track is one set of strides: these two, then each tensor operand's, then the index's.
+  /// Each track is one set of strides: these two, then each tensor operand's, the index's, and
+  /// that of `first_number`.
   static constexpr std::size_t out_track = 0;
   static constexpr std::size_t position_track = 1;
 
   Dims shape;
   std::pmr::vector<Dims> tracks;
   u64 first_position = 0;
+  /// What errors call the first element, where positions do not tell elements apart.
+  std::optional<u64> first_number;
+  PreparedPass::Goal goal;
   /// Size 0 when each unit makes one element.
   Grouping grouping;
   /// Where groups lie across the rows, on the axis before the last, as in a transposed output, each
@@ -36,6 +40,8 @@ struct Geometry {
   u64 items() const;
 
  private:
+  void add_number_track(const FillJob& job);
+  void merge(const FillJob& job);
   void swap_axes(std::size_t a, std::size_t b);
   /// Whether all positions of a group along this axis have the same key.
   bool can_group_on(const FillJob& job, std::size_t axis) const;
@@ -47,6 +53,9 @@ struct Geometry {
   /// The positions from one element of a row to the next.
   u64 pitch() const { return tracks[position_track].back(); }
 };
+
+/// The tensor whose elements errors count.
+const Dims& counted_shape(const FillJob& job);
 
 /// Kernels specialise on this much of a stride along the rows.
 enum class StrideClass : u8 { zero, one, other };

@@ -50,7 +50,7 @@ std::vector<Line> Row::operands(Value index, int width) const {
   return lines;
 }
 
-Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry)
+Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool has_mailbox)
     : geometry_(geometry),
       out_buffer_(builder.add_buffer(job.out.dtype(), Parameter::Kind::output)) {
   row_ = builder.add_scalar(DType::u64) + Unit().absolute_pos(Axis::y);
@@ -71,6 +71,14 @@ Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry)
     if (classify(strides.back()) != StrideClass::other) {
       strides_.back().back() = constant(DType::u64, strides.back());
     }
+  }
+  first_number_ = geometry.first_number ? builder.add_scalar(DType::u64) : first_position_;
+  if (has_mailbox) {
+    const bool writes = geometry.goal == PreparedPass::Goal::write;
+    const u32 buffer =
+        builder.add_buffer(DType::u32, writes ? Parameter::Kind::input : Parameter::Kind::output);
+    mailbox_ = {.buffer = buffer, .length = builder.add_scalar(DType::u64)};
+    if (writes) rows_ = select(mailbox_->load(0, 1)[0] == 0, rows_, 0);
   }
   locate_row();
   locate_segment();
@@ -136,6 +144,9 @@ Row Rows::at(std::optional<Value> in_band) const {
   };
   Row row{run_on(out_buffer_, Geometry::out_track, false), readers_,
           first_position_ + run_on(0, Geometry::position_track, false).origin, pitch()};
+  row.numbers =
+      run_on(0, geometry_.first_number ? strides_.size() - 1 : Geometry::position_track, false);
+  row.numbers.origin = first_number_ + row.numbers.origin;
   std::size_t track = Geometry::position_track;
   for (Reader& reader : row.readers) {
     if (reader.kind != Operand::Kind::tensor && reader.kind != Operand::Kind::counter) continue;

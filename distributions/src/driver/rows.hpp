@@ -27,8 +27,11 @@ struct Row {
   std::vector<Reader> readers;
   Value first_position;
   Value pitch;
+  /// Its origin and stride give what errors call each element.
+  Run numbers{};
 
   Value position(Value index) const { return first_position + (cast<u64>(index) * pitch); }
+  Value number(Value index) const { return numbers.origin + (cast<u64>(index) * numbers.stride); }
   Line operands(Value index) const;
   /// Each operand's values at `width` elements.
   std::vector<Line> operands(Value index, int width) const;
@@ -37,7 +40,10 @@ struct Row {
 class Rows {
  public:
   /// Declares all the kernel's parameters.
-  Rows(Builder& builder, const FillJob& job, const Geometry& geometry);
+  Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool has_mailbox);
+
+  /// The u32 in which a checking pass tells the writing pass to do nothing, if there is one.
+  const std::optional<Run>& mailbox() const { return mailbox_; }
 
   /// `in_band` is a u32 that picks a row of the band, if there is one. Those that lie outside the
   /// output are empty.
@@ -64,6 +70,8 @@ class Rows {
   Value row_;
   Value rows_;
   Value first_position_;
+  Value first_number_;
+  std::optional<Run> mailbox_;
   Line shape_;
   std::vector<Line> strides_;
 

@@ -1,7 +1,6 @@
 #include "data.hpp"
 
 #include <cmath>
-#include <cstring>
 
 #include "limits.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -134,14 +133,9 @@ std::vector<f64> read_list(const NamedParam& param) {
            detail::quoted(param.name), max_data_points);
   }
   const detail::DefaultFloatEnv float_env;
-  const int size = size_of(tensor->dtype());
-  std::vector<f64> values;
-  for (i64 n = 0; n < tensor->size(); ++n) {
-    u64 bits = 0;
-    std::memcpy(&bits, static_cast<const char*>(tensor->data()) + (n * tensor->strides()[0] * size),
-                size);
-    values.push_back(Scalar::from_bits(tensor->dtype(), bits).real());
-  }
+  std::vector<f64> values(tensor->size());
+  for (i64 n = 0; n < tensor->size(); ++n)
+    values[n] = tensor->at_offset(n * tensor->strides()[0]).real();
   return values;
 }
 

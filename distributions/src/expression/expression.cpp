@@ -216,13 +216,8 @@ Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
   return std::move(*bound);
 }
 
-}  // namespace
-}  // namespace expression
-
-Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params,
-                                std::span<const Definition> families) {
-  using namespace expression;
-  const detail::DefaultFloatEnv float_env;
+std::shared_ptr<const Parsed> parsed_text(std::string_view spec, std::span<const NamedParam> params,
+                                          std::span<const Definition> families) {
   const std::string key = text_key(spec, params, families);
   auto parsed = with_caches([&](Caches& all) { return all.by_text.find(key); }).value_or(nullptr);
   const auto is_current = [&](const auto& list) {
@@ -232,7 +227,25 @@ Distribution parse_distribution(std::string_view spec, std::span<const NamedPara
     parsed = std::make_shared<const Parsed>(analyse(spec, params, families));
     with_caches([&](Caches& all) { all.by_text.assign(key, parsed); });
   }
-  return expression::bind(*parsed, params);
+  return parsed;
+}
+
+}  // namespace
+}  // namespace expression
+
+Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params,
+                                std::span<const Definition> families) {
+  const detail::DefaultFloatEnv float_env;
+  return expression::bind(*expression::parsed_text(spec, params, families), params);
+}
+
+std::vector<std::string> list_params(std::string_view spec, std::span<const NamedParam> params) {
+  const detail::DefaultFloatEnv float_env;
+  const auto parsed = expression::parsed_text(spec, params, {});
+  std::vector<std::string> names;
+  names.reserve(parsed->lists.size());
+  for (const auto& list : parsed->lists) names.push_back(params[list.first].name);
+  return names;
 }
 
 Scalar parse_number(std::string_view text) {

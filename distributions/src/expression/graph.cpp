@@ -143,8 +143,8 @@ Id GraphBuilder::folded(Node node) {
   std::vector<Term> inputs;
   inputs.reserve(node.inputs.size());
   for (const Id id : node.inputs) inputs.push_back(compute(graph_.nodes[id], {}, DType::f64));
-  const Term term = compute(node, inputs, DType::f64);
-  if (term.valid.bits() == 0) node.where.reject("an integer is divided by zero");
+  Term term{};
+  node.where.blame([&] { term = compute(node, inputs, DType::f64); });
   if (node.sort != Sort::boolean) return constant(term.value.scalar(), node.where);
   return add({.op = Op::constant,
               .sort = Sort::boolean,

@@ -40,6 +40,40 @@ Level infix_level(const Token& token) {
   return none;
 }
 
+bool mentions(const Syntax& syntax, std::string_view name) {
+  return (syntax.kind == Kind::name && syntax.text == name) ||
+         std::ranges::any_of(syntax.parts,
+                             [&](const Syntax& part) { return mentions(part, name); });
+}
+
+/// A result that starts with a sign, and ignores the line before, was meant to go on from there.
+void require_use(std::string_view name, const Syntax& result, const Location& where) {
+  if (mentions(result, name)) return;
+  where.reject(
+      "a line break ends the value of {}, so this line is the result on its own; to go on from the "
+      "line before, put parentheses around both",
+      detail::quoted(name));
+}
+
+/// `10^2`, `x^2` and `2^n` look like powers. Bit patterns in hexadecimal do not.
+bool looks_like_power(const Syntax& left, const Syntax& right) {
+  const auto is_decimal = [](const Syntax& syntax) {
+    const Syntax& bare =
+        syntax.kind == Kind::prefix && syntax.text == "-" ? syntax.parts[0] : syntax;
+    return bare.kind == Kind::number && !detail::lowercase(bare.text).starts_with("0x");
+  };
+  // Products and sums bind more tightly than ^ does, which is not how they were meant.
+  const Syntax* base = &left;
+  const Syntax* power = &right;
+  while (base->kind == Kind::chain) base = &base->parts.back();
+  while (power->kind == Kind::chain) power = &power->parts.front();
+  const auto is_one_of = [](const Syntax& syntax, std::string_view a, std::string_view b) {
+    return syntax.kind == Kind::number && (syntax.text == a || syntax.text == b);
+  };
+  return (is_decimal(left) && is_decimal(right)) || is_one_of(*base, "2", "10") ||
+         is_one_of(*power, "2", "3");
+}
+
 class Parser {
  public:
   explicit Parser(Source source)
@@ -52,7 +86,12 @@ class Parser {
       block.parts.push_back(labelled());
       if (!at_end() && !skip_separators()) expected("an operator, a semicolon or a new line");
     }
+    const bool may_continue = next_ > 0 && source_->text[tokens_[next_ - 1].offset] == '\n' &&
+                              (peek().text == "+" || peek().text == "-");
+    const Location result = here();
     block.parts.push_back(value());
+    if (may_continue && block.parts.size() > 1)
+      require_use(block.parts.end()[-2].label, block.parts.back(), result);
     const bool separated = skip_separators();
     if (!at_end()) expected(separated ? "nothing after the result" : "an operator");
     return block.parts.size() == 1 ? std::move(block.parts[0]) : std::move(block);
@@ -130,6 +169,11 @@ class Parser {
       while (infix_level(peek()) == level) {
         const Token& symbol = tokens_[next_++];
         left.parts.push_back(with_label(operators(level + 1), symbol));
+        if (level == bit_xor && looks_like_power(left.parts.end()[-2], left.parts.back())) {
+          left.parts.back().label_location().reject(
+              "^ is exclusive or; write a power as **, or else the numbers in hexadecimal, as in "
+              "0x2");
+        }
       }
     }
     return left;

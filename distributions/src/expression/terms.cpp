@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "randjit/core/detail/checks.hpp"
+#include "randjit/core/detail/failure.hpp"
 #include "randjit/distributions/rounding.hpp"
+#include "whole.hpp"
 
 namespace randjit::expression {
 namespace {
@@ -40,31 +43,50 @@ Term function_term(const Node& node, std::span<const Term> inputs) {
                         ? std::max(widest_sort(inputs), Sort::integer)
                         : node.sort;
   const Line operands = converted(inputs, sort);
-  Term term{function.compute(operands), node.sort, {}, all_valid(inputs)};
+  Term term{function.compute(operands), node.sort};
   if (node.sort == Sort::real) term.precision = precision_of(inputs);
-  if (function.divides && sort == Sort::integer) term.valid = term.valid && operands[1] != 0;
-  return term;
+  if (function.divides && sort == Sort::integer) {
+    detail::require(operands[1] != 0, [] { return "an integer is divided by zero"; });
+  }
+  return with_whole(term, node, inputs);
 }
 
 Term where_term(const Node& node, std::span<const Term> inputs) {
   const Value condition = cast<bool>(inputs[0].value);
   const Line sides = converted(inputs.subspan(1), node.sort);
-  return {select(condition, sides[0], sides[1]), node.sort,
-          node.sort == Sort::real ? precision_of(inputs.subspan(1)) : std::nullopt,
-          inputs[0].valid && select(condition, inputs[1].valid, inputs[2].valid)};
+  return with_whole({select(condition, sides[0], sides[1]), node.sort,
+                     node.sort == Sort::real ? precision_of(inputs.subspan(1)) : std::nullopt},
+                    node, inputs);
 }
 
 Term cast_term(const Node& node, const Term& input) {
   const DType dtype = *node.dtype;
-  if (is_float(dtype)) {
-    return {cast(dtype, input.value), node.sort, detail::working_type(dtype), input.valid};
+  const Value& value = input.value;
+  if (is_float(dtype)) return {cast(dtype, value), node.sort, detail::working_type(dtype)};
+  if (is_integer(dtype) && is_integer(value.type())) return {saturated(value, dtype), node.sort};
+  if (is_float(value.type())) {
+    detail::require(!is_nan(value), [&] {
+      return fmt::format("nan is cast to {}, which cannot hold it", name_of(dtype));
+    });
   }
-  const Value number = is_float(input.value.type()) ? !is_nan(input.value) : Value(true);
-  const bool saturates = is_integer(dtype) && is_integer(input.value.type());
-  return {saturates ? to_stored(input.value, dtype) : cast(dtype, input.value),
-          node.sort,
-          {},
-          input.valid && number};
+  return {size_of(dtype) == 8 ? as_integer(input, dtype).first : cast(dtype, value), node.sort};
+}
+
+/// Its inputs are the condition, and then those parameters that the message shows.
+Term requirement_term(const Node& node, std::span<const Term> inputs) {
+  Line values;
+  for (const Term& input : inputs.subspan(1)) {
+    if (values.size() < detail::Failure::most_values) values.push_back(input.value);
+  }
+  const auto message = [&] {
+    std::string text = node.words[0];
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      text += fmt::format(", and {} is {}", node.words[n + 1], detail::shown(values[n]));
+    }
+    return text;
+  };
+  detail::require(cast<bool>(inputs[0].value), message, values);
+  return {true, node.sort};
 }
 
 Term plain_term(const Node& node, std::span<const Term> inputs) {
@@ -72,10 +94,9 @@ Term plain_term(const Node& node, std::span<const Term> inputs) {
     case Op::function: return function_term(node, inputs);
     case Op::where: return where_term(node, inputs);
     case Op::cast: return cast_term(node, inputs[0]);
-    case Op::requirement:
-      return {true, node.sort, {}, inputs[0].valid && cast<bool>(inputs[0].value)};
-    case Op::guarded: return {inputs[0].value, node.sort, inputs[0].precision, all_valid(inputs)};
-    default: return {constant(node.number.type(), node.number), node.sort};
+    case Op::requirement: return requirement_term(node, inputs);
+    case Op::guarded: return inputs[0];
+    default: return given_term(constant(node.number.type(), node.number), node.sort);
   }
 }
 
@@ -92,12 +113,6 @@ Term compute(const Node& node, std::span<const Term> inputs, DType dtype) {
     term.precision = detail::working_type(dtype);
   }
   return term;
-}
-
-Value all_valid(std::span<const Term> terms) {
-  Value valid = true;
-  for (const Term& term : terms) valid = valid && term.valid;
-  return valid;
 }
 
 }  // namespace randjit::expression

@@ -42,9 +42,8 @@ std::vector<u64> masses_of(const std::vector<f64>& weights, std::size_t columns)
 }
 
 /// Vose's construction, which is exact in integers.
-bool fill_table(const TableSource& source, std::span<u64> table) {
+void fill_table(const TableSource& source, std::span<u64> table) {
   const std::vector<f64> weights = relative_weights(source.numbers);
-  if (weights.empty()) return false;
   std::vector<u64> masses = masses_of(weights, table.size());
   const int bits = std::countr_zero(table.size());
   const u64 capacity = whole_mass >> bits;
@@ -64,7 +63,6 @@ bool fill_table(const TableSource& source, std::span<u64> table) {
     heavy.pop_back();
     light.push_back(donor);
   }
-  return true;
 }
 
 /// The library's own exp gives the same weights on every machine.

@@ -3,11 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
+
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/interrupt.hpp"
+#include "randjit/core/function_ref.hpp"
 
 namespace randjit::families {
 namespace {
 
-/// The part of the correlation matrix that the factor's columns have yet to explain.
+/// Relative to the largest variance. A million draws would not show it.
+constexpr f64 most_error = 1e-3;
+
+/// The part of the scaled matrix that the factor's columns have yet to explain.
 struct Residual {
   std::size_t size;
   std::vector<f64> entries;
@@ -30,6 +38,7 @@ struct Residual {
 
   /// Takes out and returns the pivot's column of the factor.
   std::vector<f64> eliminate(std::size_t pivot) {
+    detail::InterruptPoint::poll();
     std::vector<f64> column(size);
     column[pivot] = std::sqrt(at(pivot, pivot));
     for (const std::size_t row : open) column[row] = at(pivot, row) / column[pivot];
@@ -39,11 +48,14 @@ struct Residual {
     return column;
   }
 
-  bool is_within(f64 tolerance) {
-    return std::ranges::all_of(open, [&](std::size_t row) {
-      return std::ranges::all_of(open,
-                                 [&](std::size_t n) { return std::abs(at(row, n)) <= tolerance; });
-    });
+  f64 largest_entry() {
+    f64 largest = 0;
+    for (const std::size_t row : open) {
+      for (const std::size_t n : open) {
+        largest = std::isnan(at(row, n)) ? HUGE_VAL : std::max(largest, std::abs(at(row, n)));
+      }
+    }
+    return largest;
   }
 };
 
@@ -67,25 +79,87 @@ std::optional<Residual> correlations(std::span<const f64> matrix, std::span<cons
   return residual;
 }
 
-}  // namespace
+/// Takes columns until `next_pivot` has no more.
+std::vector<f64> take_columns(Residual& residual, std::span<const f64> deviations,
+                              FunctionRef<std::optional<std::size_t>()> next_pivot) {
+  const std::size_t size = residual.size;
+  std::vector<f64> factor(size * size);
+  for (std::size_t n = 0; const auto pivot = next_pivot(); ++n) {
+    const std::vector<f64> column = residual.eliminate(*pivot);
+    for (std::size_t row = 0; row < size; ++row) {
+      factor[(row * size) + n] = column[row] * deviations[row];
+    }
+  }
+  return factor;
+}
 
-std::optional<std::vector<f64>> cholesky_factor(std::span<const f64> matrix, std::size_t size,
-                                                f64 epsilon) {
-  const f64 negligible = 2 * epsilon * std::sqrt(static_cast<f64>(size));
+/// Keeps every variance to its last digits, however they differ. Nothing if that cannot be done.
+std::optional<std::vector<f64>> from_correlations(std::span<const f64> matrix, std::size_t size,
+                                                  f64 negligible) {
   const f64 tolerance = std::max(256 * negligible, 1e-8);
   std::vector<f64> deviations(size);
   for (std::size_t n = 0; n < size; ++n) deviations[n] = std::sqrt(matrix[n * (size + 1)]);
   std::optional<Residual> residual = correlations(matrix, deviations, tolerance);
   if (!residual) return {};
-  std::vector<f64> factor(size * size);
-  for (std::size_t n = 0; const auto pivot = residual->take_pivot(negligible); ++n) {
-    const std::vector<f64> column = residual->eliminate(*pivot);
-    for (std::size_t row = 0; row < size; ++row) {
-      factor[(row * size) + n] = column[row] * deviations[row];
+  std::vector<f64> factor =
+      take_columns(*residual, deviations, [&] { return residual->take_pivot(negligible); });
+  if (residual->largest_entry() > tolerance) return {};
+  return factor;
+}
+
+/// For a matrix that is a difference of larger ones, as a posterior's is, so that all its entries
+/// have errors of one size. It takes the largest pivot first, and stops where that is mere error.
+std::vector<f64> from_largest_variance(std::span<const f64> matrix, std::size_t size,
+                                       f64 negligible) {
+  f64 largest = 0;
+  for (std::size_t n = 0; n < size; ++n) largest = std::max(largest, matrix[n * (size + 1)]);
+  Residual residual{size, std::vector<f64>(size * size), std::vector<std::size_t>(size)};
+  std::iota(residual.open.begin(), residual.open.end(), 0);
+  for (std::size_t row = 0; row < size; ++row) {
+    for (std::size_t column = 0; column < size; ++column) {
+      const f64 entry = matrix[(row * size) + column];
+      const f64 mirror = matrix[(column * size) + row];
+      if (std::abs(entry - mirror) > most_error * largest) {
+        detail::reject("has {} at [{}, {}] and {} at [{}, {}]; it must be symmetric", entry, row,
+                       column, mirror, column, row);
+      }
+      if (row == column && entry < -most_error * largest) {
+        detail::reject("has {0} at [{1}, {1}]; a variance must not be negative", entry, row);
+      }
+      residual.at(row, column) = ((entry / largest) + (mirror / largest)) / 2;
     }
   }
-  if (!residual->is_within(tolerance)) return {};
+  const auto next_pivot = [&]() -> std::optional<std::size_t> {
+    if (residual.open.empty()) return {};
+    const auto variance = [&](std::size_t row) { return residual.at(row, row); };
+    const auto [lowest, highest] = std::ranges::minmax_element(residual.open, {}, variance);
+    // In a semidefinite matrix no entry exceeds the largest variance.
+    const std::size_t pivot = *highest;
+    f64 error = std::max(negligible, -variance(*lowest));
+    for (const std::size_t row : residual.open) {
+      if (std::abs(residual.at(pivot, row)) > 2 * variance(pivot)) error = HUGE_VAL;
+    }
+    if (!(variance(pivot) > 2 * error)) return {};
+    residual.open.erase(highest);
+    return pivot;
+  };
+  std::vector<f64> factor =
+      take_columns(residual, std::vector(size, std::sqrt(largest)), next_pivot);
+  if (const f64 left = residual.largest_entry(); left > most_error) {
+    detail::reject(
+        "is not positive semidefinite: it misses by {:.2g} times its largest variance, and may by "
+        "{}",
+        left, most_error);
+  }
   return factor;
+}
+
+}  // namespace
+
+std::vector<f64> cholesky_factor(std::span<const f64> matrix, std::size_t size, f64 epsilon) {
+  const f64 negligible = 2 * epsilon * std::sqrt(static_cast<f64>(size));
+  if (auto factor = from_correlations(matrix, size, negligible)) return std::move(*factor);
+  return from_largest_variance(matrix, size, negligible);
 }
 
 }  // namespace randjit::families

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,10 +7,10 @@
 
 namespace randjit::families {
 
-/// A square F, in row-major order, such that F times its transpose is `matrix`. Nothing unless the
-/// matrix is symmetric and positive semidefinite, up to errors of a few times `epsilon` in each
-/// entry. F is lower triangular unless the matrix is close to singular.
-std::optional<std::vector<f64>> cholesky_factor(std::span<const f64> matrix, std::size_t size,
-                                                f64 epsilon);
+/// A square F, in row-major order, such that F times its transpose is `matrix`. F is lower
+/// triangular unless the matrix is close to singular. `epsilon` is the precision of its entries.
+/// Rejects one that is far from symmetric and positive semidefinite, on the scale of its largest
+/// variance.
+std::vector<f64> cholesky_factor(std::span<const f64> matrix, std::size_t size, f64 epsilon);
 
 }  // namespace randjit::families

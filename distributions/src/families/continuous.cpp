@@ -4,6 +4,16 @@
 
 namespace randjit::families {
 
+namespace {
+
+/// Each bound may be f32 or f64.
+std::pair<Value, Value> in_one_type(std::span<const Value> bounds) {
+  const DType type = std::max(bounds[0].type(), bounds[1].type());
+  return {cast(type, bounds[0]), cast(type, bounds[1])};
+}
+
+}  // namespace
+
 Param scale_param() { return at_least("scale", 0).defaults_to(1); }
 
 FamilySpec location_scale(FamilySpec spec, Value (*standard)(const Draws&), f64 standard_median) {
@@ -12,18 +22,52 @@ FamilySpec location_scale(FamilySpec spec, Value (*standard)(const Draws&), f64 
     return fma(params[1], standard_median, params[0]);
   })};
   spec.support = "all numbers";
+  spec.spread = located_and_scaled;
   spec.sample = sampler([=](Draws draws, Value loc, Value scale) {
     return assume_number(fma(standard(draws), scale, loc));
   });
   return spec;
 }
 
-Constraint bounds_hold_a_value() {
+Constraint bounds_in_order() {
   return {{"low", "high"},
-          "[low, high] must hold a value of the dtype",
-          [](std::span<const Value> bounds, DType dtype) {
-            return is_half(dtype) ? round_up_to(dtype, bounds[0]) <= bounds[1] : Value(true);
+          "low must be at most high",
+          [](std::span<const Value> bounds, DType /*dtype*/) {
+            const auto [low, high] = in_one_type(bounds);
+            return low <= high;
           }};
+}
+
+Constraint bounds_hold_a_value(bool includes_high) {
+  return {{"low", "high"},
+          includes_high ? "[low, high] must hold a value of the dtype"
+                        : "[low, high) must hold a value of the dtype",
+          [=](std::span<const Value> bounds, DType dtype) {
+            if (size_of(dtype) >= size_of(bounds[0].type())) return Value(true);
+            const auto [low, high] = in_one_type(bounds);
+            const Value least = round_up_to(dtype, low);
+            return low == high || (includes_high ? least <= high : least < high);
+          }};
+}
+
+Constraint bounds_fit() {
+  return {
+      {"low", "high"}, "the dtype must reach both", [](std::span<const Value> bounds, DType dtype) {
+        // Every other float type reaches as far as f32, which has to hold them.
+        if (dtype != DType::f16) return Value(true);
+        return abs(bounds[0]) <= f16_reach && abs(bounds[1]) <= f16_reach;
+      }};
+}
+
+Value within_bounds(const Draws& draws, Value x, Value low, Value high, bool includes_high) {
+  const DType stored = std::min(draws.dtype(), x.type());
+  const auto [given_low, given_high] = in_one_type(std::array{low, high});
+  const Value nearest = assume_number(cast(low.type(), cast(stored, low)));
+  const Value least =
+      size_of(stored) < size_of(low.type()) ? select(given_low == given_high, nearest, low) : low;
+  // An open end is rounded first, which excludes it all the same.
+  return draws.at_least(
+      includes_high ? draws.at_most(x, high) : draws.below(x, cast(x.type(), high)), least);
 }
 
 Value signed_unit(const Draws& draws, u32 number) {

@@ -14,8 +14,21 @@ Param scale_param();
 FamilySpec location_scale(FamilySpec spec, Value (*standard)(const Draws&),
                           f64 standard_median = 0);
 
-/// The closed interval from parameter `low` to parameter `high` holds a value of the dtype.
-Constraint bounds_hold_a_value();
+/// For a family whose first two parameters are a location and a scale.
+inline Spread located_and_scaled(std::span<const f64> params) { return {params[0], params[1]}; }
+
+// These are for parameters `low` and `high` that are marked as bounds. Equal ones give a constant.
+
+Constraint bounds_in_order();
+/// The interval between them holds a value of the dtype.
+Constraint bounds_hold_a_value(bool includes_high);
+/// The dtype reaches both, so that keeping results within them clips none.
+Constraint bounds_fit();
+/// `x` kept within the bounds as they were given, even after it is rounded to the dtype.
+Value within_bounds(const Draws& draws, Value x, Value low, Value high, bool includes_high);
+
+/// The power of two just above f16's largest number.
+inline constexpr f64 f16_reach = 65536;
 
 /// A uniform u in (0, 1) as its distance from the nearer end: u below 1/2 and u - 1 from there on.
 /// It is never 0, and every bit of the draw counts at both ends.

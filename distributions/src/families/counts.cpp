@@ -120,7 +120,7 @@ Value reject_count(const Draws& draws, std::span<const Cell> cells, Value deviat
   const Value whole = cells[0].at_floor;
   const Value fraction = cells[0].mean - whole;
   const Value base = large_integer(whole);
-  return draws.first_accepted([&](Draws attempt) {
+  return draws.until_accepted([&](Draws attempt) {
     const Value u = attempt.open_unit(0, DType::f64) - 0.5;
     const Value edge = 0.5 - abs(u);
     const Value offset = floor(hat.shift(u, edge) + fraction);

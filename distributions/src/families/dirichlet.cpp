@@ -1,4 +1,5 @@
 #include "families.hpp"
+#include "randjit/core/detail/fail.hpp"
 #include "randjit/core/math.hpp"
 #include "standard_gamma.hpp"
 #include "weights.hpp"
@@ -12,13 +13,15 @@ namespace {
 
 enum Entry : u8 { unit_entry, least_alpha_entry, first_alpha_entry };
 
-bool fill_table(const TableSource& source, std::span<u64> table) {
+void fill_table(const TableSource& source, std::span<u64> table) {
   const auto [least, largest] = std::ranges::minmax(source.numbers);
   table[unit_entry] = std::bit_cast<u64>(std::min(largest, 1.0));
   table[least_alpha_entry] = std::bit_cast<u64>(least);
   std::ranges::transform(source.numbers, &table[first_alpha_entry],
                          [](f64 alpha) { return std::bit_cast<u64>(alpha); });
-  return source.stored == DType::f32 ? static_cast<f32>(largest) > 0 : largest > 0;
+  if (Scalar(largest).bits_as(source.stored) == 0 || largest == 0) {
+    detail::reject("is all zeros in {}; at least one must be positive", name_of(source.stored));
+  }
 }
 
 /// A sum of variates, relative to the least depth among them.

@@ -5,7 +5,12 @@
 namespace randjit::families {
 namespace {
 
+/// So large a df leaves no spread in any float type.
+Value finite_df(Value df) { return select(is_finite(df), df, 0x1p120); }
+
 Value sample(Draws draws, Value df1, Value df2) {
+  df1 = finite_df(df1);
+  df2 = finite_df(df2);
   const GammaQuotient quotient(draws, positive_half(df1), positive_half(df2));
   const Value ratio = choose(
       quotient.needs_logarithm(), [&] { return exp(quotient.logarithm() + (log(df2) - log(df1))); },
@@ -26,7 +31,8 @@ Value median(std::span<const Value> df) {
 
 FamilySpec fisher_f() {
   return {.name = "fisher_f",
-          .params = {positive("df1").for_example(5), positive("df2").for_example(10)},
+          .params = {positive_or_infinite("df1").for_example(5),
+                     positive_or_infinite("df2").for_example(10)},
           .constraints = {median_fits({"df1", "df2"}, median)},
           .support = "(0, inf)",
           .algorithm = "a ratio of two gammas, from their logarithms if a df is below 2",

@@ -16,15 +16,13 @@ Value long_wait(const Draws& draws, Value exponential, Value rate) {
   const Value within_lap = expm1(rate * -0x1p32) * draws.unit(2, DType::f64);
   const Value trials = min(floor(-log1p(within_lap) / rate), 0x1p32 - 1);
   if (is_float(draws.dtype())) return fma(laps, 0x1p32, trials + 1);
-  const Value failures = cast<u64>((small_integer(laps) << 32) + small_integer(trials));
-  return select(laps < 0x1p32, max(failures, failures + 1), max_bits(DType::u64));
+  draws.require(laps < 0x1p32, "geometric: a result is beyond 2^64; p must be larger");
+  return cast<u64>((small_integer(laps) << 32) + small_integer(trials)) + 1;
 }
 
-/// In the type that is cheapest to store.
-Value as_result(const Draws& draws, Value trials) {
-  const DType dtype = draws.dtype();
-  if (is_float(dtype)) return cast<f64>(trials);
-  return size_of(dtype) == 8 ? cast<u64>(trials) : to_stored(trials, dtype);
+/// The type that is cheapest to store.
+DType result_type(const Draws& draws) {
+  return is_float(draws.dtype()) ? DType::f64 : draws.dtype();
 }
 
 Value exponential(const Draws& draws) {
@@ -33,7 +31,7 @@ Value exponential(const Draws& draws) {
 
 Value short_wait(const Draws& draws, Value rate) {
   const Value trials = floor(exponential(draws) * (1 / rate)) + 1;
-  return as_result(draws, is_float(draws.dtype()) ? trials : cast<u64>(small_integer(trials)));
+  return is_float(draws.dtype()) ? trials : cast<u64>(small_integer(trials));
 }
 
 struct Guess {
@@ -50,8 +48,10 @@ Guess guess_wait(const Draws& draws, Value rate) {
       min(assume_number(fma(draws.exponential(0, DType::f32), scale, 0.5)), floor(9 * scale) + 0.5);
   const Value shifted = assume_number(middle + rounder);
   const Value trials = bitcast<i32>(shifted) - bitcast<i32>(constant(DType::f32, rounder));
-  return {as_result(draws, trials),
-          abs(middle - (shifted - rounder)) >= fma(scale, -0x1p-17, 0.5 - 0x1p-22)};
+  const Value near_step = abs(middle - (shifted - rounder)) >= fma(scale, -0x1p-17, 0.5 - 0x1p-22);
+  // No guess is negative, or above 2^21.
+  const DType type = result_type(draws);
+  return {cast(type, trials), size_of(type) < 4 ? near_step || !fits_in(type, trials) : near_step};
 }
 
 Value sample(Draws draws, Value p) {
@@ -63,14 +63,16 @@ Value sample(Draws draws, Value p) {
   if (is_invariant(p)) {
     // Here too many guesses would fail.
     rarely(p < 0x1p-14 && !is_long, [&] {
-      trials = short_wait(draws, rate);
-      doubtful = false;
+      const Value exact = short_wait(draws, rate);
+      trials = cast(trials.type(), exact);
+      doubtful = is_float(exact.type()) ? Value(false) : !fits_in(trials.type(), exact);
     });
   }
   return draws.seldom(doubtful, trials, [&] {
-    return choose(
-        is_long, [&] { return as_result(draws, long_wait(draws, exponential(draws), rate)); },
-        [&] { return short_wait(draws, rate); });
+    return to_stored(choose(
+                         is_long, [&] { return long_wait(draws, exponential(draws), rate); },
+                         [&] { return short_wait(draws, rate); }),
+                     trials.type());
   });
 }
 

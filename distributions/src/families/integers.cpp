@@ -51,7 +51,10 @@ FamilySpec integers() {
           .algorithm =
               "32 random bits (64 for a 64-bit dtype) times the range, and 64 more if they "
               "could carry",
-          .sample = sampler(sample)};
+          .sample = sampler(sample),
+          .spread = [](std::span<const f64> ends) {
+            return Spread{(ends[0] + ends[1]) / 2, (ends[1] - ends[0]) / 2};
+          }};
 }
 
 }  // namespace randjit::families

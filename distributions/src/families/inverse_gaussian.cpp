@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "continuous.hpp"
 #include "families.hpp"
 
@@ -27,11 +29,14 @@ Value median(std::span<const Value> params) {
 
 FamilySpec inverse_gaussian() {
   return {.name = "inverse_gaussian",
-          .params = {positive("mean"), positive("lam").for_example(2)},
+          .params = {positive("mean"), positive_or_infinite("lam").for_example(2)},
           .constraints = {median_fits({"mean", "lam"}, median)},
           .support = "(0, inf)",
           .algorithm = "Michael-Schucany-Haas transform, with no rejection",
-          .sample = sampler(sample)};
+          .sample = sampler(sample),
+          .spread = [](std::span<const f64> params) {
+            return Spread{params[0], params[0] * std::sqrt(params[0] / params[1])};
+          }};
 }
 
 }  // namespace randjit::families

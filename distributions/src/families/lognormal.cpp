@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "continuous.hpp"
 #include "families.hpp"
 
@@ -12,7 +14,10 @@ FamilySpec lognormal() {
           .algorithm = "exp of a normal",
           .sample = sampler([](Draws draws, Value mean, Value std) {
             return draws.above(exp(fma(draws.normal(0), std, mean)), 0);
-          })};
+          }),
+          .spread = [](std::span<const f64> params) {
+            return Spread{std::exp(params[0]), std::exp(params[0]) * params[1]};
+          }};
 }
 
 }  // namespace randjit::families

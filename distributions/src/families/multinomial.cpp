@@ -8,7 +8,7 @@ namespace {
 
 /// Two entries for each class: its weight and that of all later classes, as shares of their sum.
 /// Whichever is smaller is sampled, so neither is ever taken from 1.
-bool fill_table(const TableSource& source, std::span<u64> table) {
+void fill_table(const TableSource& source, std::span<u64> table) {
   const std::vector<f64> weights = relative_weights(source.numbers);
   f64 later = 0;
   for (std::size_t n = weights.size(); n-- > 0;) {
@@ -18,7 +18,6 @@ bool fill_table(const TableSource& source, std::span<u64> table) {
     table[(2 * n) + 1] = std::bit_cast<u64>(later / sum);
     later = sum;
   }
-  return !weights.empty();
 }
 
 void sample(const Draws& draws, Event& event) {

@@ -2,6 +2,7 @@
 
 #include "cholesky.hpp"
 #include "families.hpp"
+#include "randjit/core/detail/fail.hpp"
 #include "randjit/core/word_math.hpp"
 #include "randjit/distributions/event.hpp"
 
@@ -25,23 +26,24 @@ std::size_t table_size(std::size_t length) {
   return ceil_div(length, band_rows) * band_size(length);
 }
 
-bool fill_table(const TableSource& source, std::span<u64> table) {
+void fill_table(const TableSource& source, std::span<u64> table) {
   const std::size_t length = source.length;
   const bool coarse = is_float(source.given) && source.given != DType::f64;
   const auto factor = cholesky_factor(source.numbers, length, coarse ? 0x1p-23 : 0x1p-52);
-  if (!factor) return false;
   for (std::size_t row = 0; row < length; ++row) {
     const std::span band = table.subspan((row / band_rows) * band_size(length));
     for (std::size_t column = 0; column < length; ++column) {
-      const f64 entry = (*factor)[(row * length) + column];
+      const f64 entry = factor[(row * length) + column];
       if (entry == 0) continue;
-      if (source.stored == DType::f32 && !std::isfinite(static_cast<f32>(entry))) return false;
+      if (source.stored == DType::f32 && !std::isfinite(static_cast<f32>(entry))) {
+        detail::reject("has deviations of {} or more; they must fit f32, or the dtype be f64",
+                       std::abs(entry));
+      }
       const u64 tiles = (column / tile_columns) + 1;
       band[0] = std::max(band[0], std::bit_cast<u64>(static_cast<f64>(tiles)));
       band[1 + (column * band_rows) + (row % band_rows)] = std::bit_cast<u64>(entry);
     }
   }
-  return true;
 }
 
 /// Both results of each Box-Muller pair.
@@ -109,7 +111,10 @@ FamilySpec multivariate_normal() {
           std::make_shared<EventSpec>(EventSpec{.span = Span::whole,
                                                 .example_length = 3,
                                                 .table = {.size = table_size, .fill = fill_table},
-                                                .sample = sample})};
+                                                .sample = sample}),
+      .spread = [](std::span<const f64> params) {
+        return Spread{params[0], std::sqrt(params[1])};
+      }};
 }
 
 }  // namespace randjit::families

@@ -18,8 +18,9 @@ Value invert(const Draws& draws, Value n, Value p) {
 
 Value mix_poisson(const Draws& draws, Value n, Value p) {
   const Value rate = scaled_gamma(draws.operand(0), n, (1 - p) / p);
-  const Value count = poisson_count(draws, min(rate, largest_rate));
-  return select(rate > largest_rate, max_bits(DType::i64), count);
+  draws.require(rate <= largest_rate,
+                "negative_binomial: a result is beyond 9.2e18; p must be larger, or n smaller");
+  return poisson_count(draws, min(rate, largest_rate));
 }
 
 Value sample(Draws draws, Value n, Value p) {
@@ -40,12 +41,12 @@ Value is_countable(std::span<const Value> params, DType /*dtype*/) {
 
 FamilySpec negative_binomial() {
   return {.name = "negative_binomial",
-          .params = {positive("n").for_example(5).as(DType::f64),
+          .params = {at_least("n", 0).for_example(5).as(DType::f64),
                      between("p", 1e-300, 1).for_example(0.3).as(DType::f64)},
           .constraints = {median_fits({"n", "p"}, median),
                           {{"n", "p"}, "the median result must be at most 9.2e18", is_countable}},
           .outcome = Outcome::discrete,
-          .support = "0, 1, 2, ... failures; beyond 9.2e18 they count as 2^63 - 1",
+          .support = "0, 1, 2, ... failures",
           .algorithm =
               "inversion up to a mean of 25 if p is 0.1 or more, else Poisson with a gamma rate",
           .sample = sampler(sample)};

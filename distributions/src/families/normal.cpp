@@ -1,3 +1,4 @@
+#include "continuous.hpp"
 #include "families.hpp"
 
 namespace randjit::families {
@@ -11,7 +12,8 @@ FamilySpec normal() {
       .algorithm = "Box-Muller on neighbouring pairs",
       .sample = sampler([](Draws d, Value mean, Value std) {
         return assume_number(fma(d.normal(0), std, mean));
-      })};
+      }),
+      .spread = located_and_scaled};
 }
 
 }  // namespace randjit::families

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "counts.hpp"
 #include "families.hpp"
 #include "randjit/core/math.hpp"
@@ -22,7 +24,8 @@ FamilySpec poisson() {
       .outcome = Outcome::discrete,
       .support = "0, 1, 2, ...",
       .algorithm = "inversion below a rate of 10, then transformed rejection",
-      .sample = sampler(poisson_count)};
+      .sample = sampler(poisson_count),
+      .spread = [](std::span<const f64> rate) { return Spread{rate[0], std::sqrt(rate[0])}; }};
 }
 
 }  // namespace randjit::families

@@ -58,7 +58,7 @@ Value accepts(const Draws& attempt, Value bound, Value weight, FunctionRef<Value
 
 Value raised_gamma(const Draws& draws, Value alpha) {
   const Value d = centre_for(alpha);
-  return draws.first_accepted([&](Draws attempt) {
+  return draws.until_accepted([&](Draws attempt) {
     const Proposal x(d, attempt.normal(0, d.type()));
     return Candidate{x.cube_times(d),
                      accepts(attempt, x.bound(), x.root, [&] { return x.penalty(); })};
@@ -67,7 +67,9 @@ Value raised_gamma(const Draws& draws, Value alpha) {
 
 Value scaled_gamma(const Draws& draws, Value alpha, Value scale) {
   const Value raised = raised_gamma(draws, alpha);
-  const auto lowered = [&] { return scaled_exp(scale, decay(draws, 0, alpha) * (-1 / alpha)); };
+  const auto lowered = [&] {
+    return scaled_exp(scale, decay(draws, 0, alpha) * (-1 / abs(alpha)));
+  };
   return raised * choose(alpha < 1, lowered, [&] { return scale; });
 }
 
@@ -84,7 +86,7 @@ Value log_standard_gamma(const Draws& draws, Value alpha) {
 GammaQuotient::GammaQuotient(const Draws& draws, Value top_alpha, Value bottom_alpha)
     : draws_(draws), alphas_{top_alpha, bottom_alpha} {
   const Value one = constant(top_alpha.type(), 1);
-  relative_ = draws.first_accepted([&](Draws attempt) {
+  relative_ = draws.until_accepted([&](Draws attempt) {
     const Proposal x(centre(0), attempt.normal(0, one.type()));
     const Proposal y(centre(1), attempt.normal(2, one.type()));
     // The pair stands or falls together, on one uniform.
@@ -107,7 +109,7 @@ Value GammaQuotient::logarithm() const {
 }
 
 Value gamma_median(Value alpha) {
-  return select(alpha < 1, exp2(-1 / alpha) * fma(alpha, 0.825, 0.561), alpha - 0.32);
+  return select(alpha < 1, exp2(-1 / abs(alpha)) * fma(alpha, 0.825, 0.561), alpha - 0.32);
 }
 
 }  // namespace randjit::families

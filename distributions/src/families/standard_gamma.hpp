@@ -15,7 +15,8 @@ Value standard_gamma(const Draws& draws, Value alpha);
 /// 1e-306 in f64.
 Value log_standard_gamma(const Draws& draws, Value alpha);
 
-/// The same variate times `scale`, which underflows only if the product does.
+/// The same variate times `scale`, which underflows only if the product does. It is 0 for an
+/// alpha of 0.
 Value scaled_gamma(const Draws& draws, Value alpha, Value scale);
 
 /// The variate of shape alpha, or alpha + 1 below 1. It is positive, finite and not subnormal.

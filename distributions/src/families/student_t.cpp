@@ -18,7 +18,7 @@ Value sample(Draws draws, Value df) {
 
 FamilySpec student_t() {
   return {.name = "student_t",
-          .params = {positive("df").for_example(5)},
+          .params = {positive_or_infinite("df").for_example(5)},
           .support = "all numbers",
           .algorithm = "Bailey's polar transform, with no rejection",
           .sample = sampler(sample)};

@@ -19,31 +19,32 @@ Value quantile(Value s, Value low, Value mode, Value high) {
 }
 
 Value sample(Draws draws, Value low, Value mode, Value high) {
-  const Value x = quantile(signed_unit(draws, 0), low, mode, high);
-  return draws.at_most(draws.at_least(x, low), high);
-}
-
-Value median(std::span<const Value> params) {
-  return quantile(constant(params[0].type(), 0.5), params[0], params[1], params[2]);
+  const DType real = draws.real();
+  const Value x = quantile(signed_unit(draws, 0), cast(real, low), mode, cast(real, high));
+  return within_bounds(draws, x, low, high, true);
 }
 
 Value mode_is_inside(std::span<const Value> params, DType /*dtype*/) {
-  return params[0] <= params[1] && params[1] <= params[2];
+  const Value& mode = params[1];
+  return cast(mode.type(), params[0]) <= mode && mode <= cast(mode.type(), params[2]);
 }
+
+Spread spread(std::span<const f64> params) { return {params[1], (params[2] - params[0]) / 2}; }
 
 }  // namespace
 
 FamilySpec triangular() {
-  return {
-      .name = "triangular",
-      .params = {finite("low").for_example(0), finite("mode").for_example(0.25), finite("high")},
-      .constraints = {ordered("low", "high"),
-                      {{"low", "mode", "high"}, "mode must be in [low, high]", mode_is_inside},
-                      median_fits({"low", "mode", "high"}, median),
-                      bounds_hold_a_value()},
-      .support = "[low, high]",
-      .algorithm = "inversion of a whole word",
-      .sample = sampler(sample)};
+  return {.name = "triangular",
+          .params = {finite("low").for_example(0).as(Bound::lower),
+                     finite("mode").for_example(0.25), finite("high").as(Bound::upper)},
+          .constraints = {bounds_in_order(),
+                          {{"low", "mode", "high"}, "mode must be in [low, high]", mode_is_inside},
+                          bounds_fit(),
+                          bounds_hold_a_value(true)},
+          .support = "[low, high]",
+          .algorithm = "inversion of a whole word",
+          .sample = sampler(sample),
+          .spread = spread};
 }
 
 }  // namespace randjit::families

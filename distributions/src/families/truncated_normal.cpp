@@ -37,7 +37,7 @@ Value by_rejection(const Draws& draws, Value start, Value std, Value low, Value 
   const Value decay = rate * width;
   const Value kept = -expm1(-decay);
   const Value cut = exp(-decay);
-  return draws.first_accepted([&](Draws attempt) {
+  return draws.until_accepted([&](Draws attempt) {
     const Value s = signed_unit(attempt, 0);
     const Value u = select(s > 0, s, 1 + s);
     const Value log_survival =
@@ -49,7 +49,9 @@ Value by_rejection(const Draws& draws, Value start, Value std, Value low, Value 
   });
 }
 
-Value sample(Draws draws, Value mean, Value std, Value low, Value high) {
+Value sample(Draws draws, Value mean, Value std, Value given_low, Value given_high) {
+  const Value low = cast(draws.real(), given_low);
+  const Value high = cast(draws.real(), given_high);
   const Value a = select(std > 0, standardized(mean, low, std), -infinity);
   const Value b = select(std > 0, standardized(mean, high, std), infinity);
   const Value cut_below = erfc(a * (-1 / sqrt2));
@@ -63,25 +65,41 @@ Value sample(Draws draws, Value mean, Value std, Value low, Value high) {
         const Value distance = by_rejection(draws, select(upward, a, -b), std, low, high);
         return select(upward, low + distance, high - distance);
       });
-  return draws.at_most(draws.at_least(x, low), high);
+  if (draws.dtype() == DType::f16) {
+    const Value inside = clamp(x, low, high);
+    draws.require(!(abs(inside) > f16_reach),
+                  "truncated_normal: a result is beyond 65504; it must fit the dtype, f16");
+  }
+  return within_bounds(draws, x, given_low, given_high, true);
 }
 
-Value typical(std::span<const Value> params) { return clamp(params[0], params[1], params[2]); }
+Value typical(std::span<const Value> params) {
+  const Value& mean = params[0];
+  return clamp(mean, cast(mean.type(), params[1]), cast(mean.type(), params[2]));
+}
+
+Spread spread(std::span<const f64> params) {
+  return {std::min(std::max(params[0], params[2]), params[3]),
+          std::min(params[1], (params[3] - params[2]) / 2)};
+}
 
 }  // namespace
 
 FamilySpec truncated_normal() {
   return {.name = "truncated_normal",
           .params = {finite("mean").defaults_to(0), at_least("std", 0).defaults_to(1),
-                     Param{"low", {.includes_low = true}}.defaults_to(-infinity).for_example(-2),
-                     Param{"high", {.includes_high = true}}.defaults_to(infinity).for_example(2)},
-          .constraints = {ordered("low", "high"), median_fits({"mean", "low", "high"}, typical),
-                          bounds_hold_a_value()},
+                     Param{"low", {.includes_low = true}}.defaults_to(-infinity).for_example(-2).as(
+                         Bound::lower),
+                     Param{"high", {.includes_high = true}}.defaults_to(infinity).for_example(2).as(
+                         Bound::upper)},
+          .constraints = {bounds_in_order(), median_fits({"mean", "low", "high"}, typical),
+                          bounds_hold_a_value(true)},
           .support = "[low, high]",
           .algorithm =
               "inversion; with under a quarter of the mass left, rejection from a truncated "
               "exponential",
-          .sample = sampler(sample)};
+          .sample = sampler(sample),
+          .spread = spread};
 }
 
 }  // namespace randjit::families

@@ -16,7 +16,7 @@ Value half_angle_tangent(const Draws& draws, Value kappa) {
   const Value total = fma(least_y, 0.5, kappa);
   const Value narrowing = sqrt(0.5 * least_y) / sqrt(total);
   const Value growth = least_y * (kappa / total);
-  return draws.first_accepted([&](Draws attempt) {
+  return draws.until_accepted([&](Draws attempt) {
     const auto [cosine, sine] = unit_circle(attempt.bits(0, unsigned_of(draws.real())));
     const Value cauchy = sine / cosine;
     const Value tangent = narrowing * cauchy;

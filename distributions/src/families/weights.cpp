@@ -1,5 +1,7 @@
 #include "weights.hpp"
 
+#include "randjit/core/detail/fail.hpp"
+
 namespace randjit::families {
 
 Param weights_param(std::string name, std::vector<f64> example) {
@@ -11,7 +13,8 @@ Param weights_param(std::string name, std::vector<f64> example) {
 
 std::vector<f64> relative_weights(std::span<const f64> weights) {
   const f64 largest = std::ranges::max(weights);
-  std::vector<f64> scaled(largest > 0 ? weights.size() : 0);
+  if (largest == 0) detail::reject("gives no class a chance; at least one must have some");
+  std::vector<f64> scaled(weights.size());
   for (std::size_t n = 0; n < scaled.size(); ++n) scaled[n] = weights[n] / largest;
   return scaled;
 }

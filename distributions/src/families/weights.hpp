@@ -9,7 +9,7 @@ namespace randjit::families {
 /// A vector of finite numbers, none of them negative.
 Param weights_param(std::string name, std::vector<f64> example);
 
-/// The weights over the largest of them, so that sums cannot overflow. Empty if all are zero.
+/// The weights over the largest of them, so that sums cannot overflow. Rejects all zeros.
 std::vector<f64> relative_weights(std::span<const f64> weights);
 
 }  // namespace randjit::families

@@ -17,7 +17,7 @@ Value decay_of(Value alpha) { return (alpha - 1) * std::numbers::ln2; }
 Value sample(Draws draws, Value alpha) {
   const Value decay = decay_of(alpha);
   const Value minus_mass = expm1(decay * -octaves);
-  return draws.first_accepted([&](Draws attempt) {
+  return draws.until_accepted([&](Draws attempt) {
     const Value depth = log1p(minus_mass * attempt.unit(0, DType::f64)) * (-1 / decay);
     const Value octave = min(floor(depth), octaves - 1);
     const Value first = bitcast<f64>(small_integer(octave + 1023) << 52);

@@ -2,6 +2,7 @@
 
 #include "../expression/graph.hpp"
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/distributions/rounding.hpp"
 #include "recipe.hpp"
@@ -30,22 +31,21 @@ ElementProgram trace_element(const Distribution& distribution, DType dtype, Engi
   for (std::size_t n = 0; n < distribution.params().size(); ++n) {
     const Param& param = family.spec().params[n];
     const ParamValue& value = distribution.params()[n];
-    const auto* fixed = std::get_if<Constant>(&value);
-    const Scalar* number = fixed != nullptr ? &fixed->value : std::get_if<Scalar>(&value);
-    const DType wanted = param.type_for(dtype);
-    const DType type = number == nullptr || number->fits(wanted) ? wanted : number->type();
+    const Scalar* number = number_in(value);
+    const DType type = param.passed_as(number != nullptr ? *number : Scalar(0), dtype);
     if (number != nullptr && param.name.starts_with(expression::literal_name)) {
       operands.push_back(constant(type, *number));
       continue;
     }
-    operands.push_back(builder.add_scalar(type));
+    // An argument itself would be taken for one that the host has checked.
+    operands.push_back(Var(builder.add_scalar(type)));
     element.params.emplace_back(param.name,
                                 number != nullptr ? std::optional(*number) : std::nullopt);
   }
-  const Value value =
-      NativeRecipe(family, engine, dtype, true).element(position % max_elements, operands);
+  const Checks checks;
+  const Value value = NativeRecipe(family, engine, dtype, true).element(position, operands);
   out.store(constant(DType::u64, 0),
-            std::array{select(position < max_elements, value, invalid_value(dtype))});
+            std::array{select(checks.hold(), value, invalid_value(dtype))});
   element.program = builder.finish();
   return element;
 }

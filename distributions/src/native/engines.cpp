@@ -22,9 +22,14 @@ Engine parse_engine(std::string_view name) {
 namespace detail {
 namespace {
 
+Quad<Value> on_lap(const Quad<Value>& key, Value lap) {
+  return {key[0], key[1], key[2], key[3] ^ lap};
+}
+
 /// Block n is the outputs for counters (n_lo, n_hi) and (n_lo, n_hi + 2^31).
-Quad<Value> threefry_block(const Quad<Value>& key, Value low, Value high) {
-  const Quad<Value> own = child_key(key, Tag::engine, 0);
+Quad<Value> threefry_block(const Quad<Value>& key, Value low, Value high, Value lap) {
+  Quad<Value> own = child_key(key, Tag::engine, 0);
+  own[1] = own[1] ^ lap;
   const auto first = threefry2x32<Value>({low, high}, {own[0], own[1]});
   const auto second = threefry2x32<Value>({low, high | (u32{1} << 31)}, {own[0], own[1]});
   return {first[0], first[1], second[0], second[1]};
@@ -37,14 +42,15 @@ class TausCursor {
     while (state_.size() < 4) state_.emplace_back(DType::u32, 0);
   }
 
-  Quad<Value> seek(const Quad<Value>& key, Value low, Value high) {
+  Quad<Value> seek(const Quad<Value>& key, Value low, Value high, Value lap) {
     constexpr u32 step_mask = (taus_tile_steps - 1) * taus_tile_units;
     const Value unit = low & ~step_mask;
     // A cursor at step 0 is new, or has run off the end of its tile.
     const Value next = next_;
     when((next & ~step_mask) != unit || (next & step_mask) == 0 || next > low, [&] {
       constexpr std::array<u32, 4> least_states{2, 8, 16, 0};
-      const Quad<Value> seeds = philox_block(child_key(key, Tag::engine, 1), unit, high);
+      const Quad<Value> seeds =
+          philox_block(on_lap(child_key(key, Tag::engine, 1), lap), unit, high);
       for (std::size_t n = 0; n < 4; ++n) {
         state_[n] = select(seeds[n] < least_states[n], seeds[n] + least_states[n], seeds[n]);
       }
@@ -73,19 +79,20 @@ class TausCursor {
 
 }  // namespace
 
-Quad<Value> engine_block(Engine engine, const Quad<Value>& key, Value low, Value high,
-                         bool resume) {
+Quad<Value> engine_block(Engine engine, const Quad<Value>& key, Value low, Value high, bool resume,
+                         Value lap) {
   switch (engine) {
-    case Engine::philox4x32_10: return philox_block(key, low, high, 10);
-    case Engine::philox4x32_7: return philox_block(key, low, high, 7);
-    case Engine::threefry2x32_20: return threefry_block(key, low, high);
-    case Engine::ars4x32_7: return ars4x32({low, high, key[2], key[3]}, {key[0], key[1], 0, 0});
+    case Engine::philox4x32_10: return philox_block(on_lap(key, lap), low, high, 10);
+    case Engine::philox4x32_7: return philox_block(on_lap(key, lap), low, high, 7);
+    case Engine::threefry2x32_20: return threefry_block(key, low, high, lap);
+    case Engine::ars4x32_7:
+      return ars4x32({low, high, key[2], key[3] ^ lap}, {key[0], key[1], 0, 0});
     case Engine::taus_lcg: break;
   }
   Builder& builder = Builder::current();
   std::optional<TausCursor> cursor;
   builder.outside(resume ? 0 : builder.depth(), [&] { cursor.emplace(); });
-  return cursor->seek(key, low, high);
+  return cursor->seek(key, low, high, lap);
 }
 
 }  // namespace detail

@@ -13,7 +13,9 @@ inline constexpr u32 taus_tile_steps = 32;
 /// Block (low, high) of the main stream of `key`.
 ///
 /// `resume` lets a stepped engine go on from where this call left off the last time that the unit
-/// ran it, which requires that `key` and `high` are the same each time.
-Quad<Value> engine_block(Engine engine, const Quad<Value>& key, Value low, Value high, bool resume);
+/// ran it, which requires that `key` and `high` are the same each time. `lap` is a u32 that is zero
+/// but for positions from 2^60 on, and gives them streams of their own.
+Quad<Value> engine_block(Engine engine, const Quad<Value>& key, Value low, Value high, bool resume,
+                         Value lap);
 
 }  // namespace randjit::detail

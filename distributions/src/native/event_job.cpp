@@ -33,11 +33,9 @@ Window checked_window(const Family& family, const TensorRef& out, const FillOpti
 Form form_for(const EventSpec& spec, i64 length, const TensorRef& out, bool indexed) {
   if (indexed) return Form::indexed;
   if (spec.span == Span::whole) return Form::whole;
-  // Fewer would leave most SIMD lanes idle.
-  constexpr i64 least_draws = 16;
+  // A lone draw would leave most SIMD lanes idle.
   const bool many_short = spec.span == Span::components && spec.sample_short &&
-                          length <= spec.longest_short &&
-                          out.size() >= least_draws * out.shape().back();
+                          length <= spec.longest_short && out.rank() > 1;
   return many_short ? Form::whole : Form::elements;
 }
 
@@ -118,6 +116,7 @@ EventJob::EventJob(const Family& family, std::span<const ParamValue> params, con
       items_(out) {
   require_no_self_overlap(out.spec(), "the output");
   require_matching_length();
+  require_index_for_each_component();
   if (!recipe_.writes_output()) return;
   items_ = out.size() == 0 ? out : first_components(out);
 }
@@ -139,8 +138,7 @@ i64 EventJob::find_length() {
     reject("{}: {} is an array; it must be a number", family_.name(),
            family_.spec().params[0].name);
   }
-  const auto* fixed = std::get_if<Constant>(params_.data());
-  const Scalar length = fixed != nullptr ? fixed->value : std::get<Scalar>(params_[0]);
+  const Scalar length = *number_in(params_[0]);
   return std::isnan(length.real()) ? window_.global_shape.back()
                                    : static_cast<i64>(length.bits_as(DType::i64));
 }
@@ -155,6 +153,16 @@ void EventJob::require_matching_length() const {
     reject("{}: dtype is {}; it must hold every number from 0 to {}", family_.name(),
            name_of(out_.dtype()), length_ - 1);
   }
+}
+
+void EventJob::require_index_for_each_component() const {
+  if (!options_.index || !family_.spans_last_axis() || out_.shape().back() < 2) return;
+  if (options_.index->broadcast_to(out_.shape(), "index").strides().back() != 0) return;
+  reject(
+      "{}: index has shape {}, so it gives one position to all of the last axis, but it names "
+      "single "
+      "components; for a draw for each id, pass the keys from key.fold_in(ids) and no index",
+      family_.name(), options_.index->shape().to_string());
 }
 
 const Window* EventJob::window() const {

@@ -19,6 +19,7 @@ class EventJob {
   const TensorRef& items() const { return items_; }
   /// The window that the driver needs, if any.
   const Window* window() const;
+  const Window* counted_in() const { return family_.spans_last_axis() ? &window_ : nullptr; }
   const std::optional<EventTable>& table() const { return table_; }
 
   /// Appends those of `EventRecipe::Slot` and the parameters'. The table has no address yet.
@@ -28,6 +29,7 @@ class EventJob {
   /// Also builds the table.
   i64 find_length();
   void require_matching_length() const;
+  void require_index_for_each_component() const;
   Operand counter(u64 first, Dims strides) const;
   Operand draw_counter(std::size_t batch_rank) const;
   void add_param(std::pmr::vector<Operand>& operands, std::size_t number) const;

@@ -29,14 +29,19 @@ class TracedEvent final : public Event {
  public:
   TracedEvent(const FamilySpec& spec, DType dtype, std::span<const Value> operands, u64 buffered,
               const Target& target)
-      : spec_(spec), dtype_(dtype), operands_(operands), buffered_(buffered), target_(target) {
-    if (spec.event->table.fill) table_is_valid_ = entry(0, constant(DType::u32, 0)) != 0;
-  }
+      : spec_(spec), dtype_(dtype), operands_(operands), buffered_(buffered), target_(target) {}
 
   Value length() const override { return operands_[Slot::length]; }
   Value begin() const override { return target_.begin; }
   Value end() const override { return target_.begin + target_.width; }
-  Value table(Value index) const override { return entry(1, index); }
+
+  Value table(Value index) const override {
+    const Run row{.buffer = buffer_of(operands_[Slot::table]),
+                  .origin = operands_[Slot::table_row],
+                  .length = constant(index.type(), 0),
+                  .checked = false};
+    return row.load(index, 1)[0];
+  }
 
   Value param(std::size_t number, Value component) const override {
     if (number >= spec_.params.size() || !is_number(spec_.params[number])) {
@@ -44,39 +49,31 @@ class TracedEvent final : public Event {
     }
     const Param& param = spec_.params[number];
     const Value value = given(number, component);
-    return select(param.accepts(value, dtype_), param.receive(value, dtype_),
-                  constant(param.type_for(dtype_), param.example));
+    if (detail::is_number(value)) return param.receive(value, dtype_);
+    Value received;
+    Check check = checks_of([&] {
+                    received = checked_param(spec_.name, param, value, dtype_, param.name);
+                  }).at(0);
+    if (((buffered_ >> number) & 1) != 0) {
+      check.holds = check.holds || offset_of(component) >= target_.width;
+      check.values.push_back(cast<u64>(component));
+      check.message += ", for component {u64} of a draw";
+    }
+    require(std::move(check));
+    return received;
   }
 
   void put(Value component, Value value) override { put_line(component, std::array{value}); }
 
   void put_line(Value first, std::span<const Value> values) override {
     Line line;
-    for (u32 n = 0; n < values.size(); ++n) line.push_back(stored(first + n, values[n]));
+    for (const Value& value : values) line.push_back(to_stored(value, dtype_));
     target_.store(offset_of(first), line);
   }
 
  private:
-  Value stored(Value component, Value value) const {
-    Value valid = table_is_valid_;
-    for (std::size_t n = 0; n < spec_.params.size(); ++n) {
-      if (is_number(spec_.params[n])) {
-        valid = valid && spec_.params[n].accepts(given(n, component), dtype_);
-      }
-    }
-    return select(valid, to_stored(value, dtype_), invalid_value(dtype_));
-  }
-
   Value offset_of(Value component) const {
     return component.same_as(begin()) ? constant(DType::u64, 0) : cast<u64>(component) - begin();
-  }
-
-  Value entry(int skipped, Value index) const {
-    const Run row{.buffer = buffer_of(operands_[Slot::table]),
-                  .origin = operands_[Slot::table_row] + skipped,
-                  .length = constant(index.type(), 0),
-                  .checked = false};
-    return row.load(index, 1)[0];
   }
 
   Value given(std::size_t number, Value component) const {
@@ -92,7 +89,6 @@ class TracedEvent final : public Event {
   std::span<const Value> operands_;
   u64 buffered_;
   const Target& target_;
-  Value table_is_valid_ = true;
 };
 
 }  // namespace
@@ -127,13 +123,15 @@ Value EventRecipe::element(Value position, std::span<const Value> operands) cons
     number = indexed ? position / operands[length] : operands[draw];
     part = indexed ? position - (number * operands[length]) : operands[begin];
   }
-  ElementSource source(engine_, key_of(operands), number);
+  ElementSource source(engine_, key_of(operands), number, form_ == Form::indexed);
   return component(source, part, operands);
 }
 
-void EventRecipe::write(std::span<const Value> operands, u32 buffer, Value offset) const {
-  const Run out{buffer, offset, operands[stride], operands[width]};
-  const auto store = [&](Value index, const Line& line) { out.store(index, line); };
+void EventRecipe::write(std::span<const Value> operands, std::optional<u32> buffer,
+                        Value offset) const {
+  const auto store = [&](Value index, const Line& line) {
+    if (buffer) Run{*buffer, offset, operands[stride], operands[width]}.store(index, line);
+  };
   const Target target{operands[begin], operands[width], store};
   TracedEvent event(family_.spec(), dtype_, operands, buffered_, target);
   ElementSource source(engine_, key_of(operands), operands[draw]);

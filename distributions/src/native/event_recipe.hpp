@@ -15,7 +15,7 @@ class EventRecipe final : public Recipe {
   /// The operands that follow the key's four words.
   enum Slot : u8 {
     table = 4,
-    /// Where this draw's table starts. Its first entry is nonzero if it is valid.
+    /// Where this draw's table starts.
     table_row,
     length,
     draw,
@@ -40,7 +40,8 @@ class EventRecipe final : public Recipe {
   }
   Value element(Value position, std::span<const Value> operands) const override;
   bool writes_output() const override { return form_ == Form::whole; }
-  void write(std::span<const Value> operands, u32 buffer, Value offset) const override;
+  void write(std::span<const Value> operands, std::optional<u32> buffer,
+             Value offset) const override;
   Grouping grouping() const override;
   GroupValues group(const Group& group, std::span<const Line> operands) const override;
 

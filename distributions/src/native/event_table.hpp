@@ -11,16 +11,28 @@ class EventTable {
   EventTable(const Family& family, const Param& param, const TensorRef& tensor, DType dtype);
 
   DType type() const { return type_; }
+  std::size_t bytes() const { return row_count() * entries_ * size_of(type_); }
   /// The entries from one table to the next, along each axis that counts draws.
   const Dims& strides() const { return strides_; }
 
+  /// The parameter, without the copies that broadcasting made.
+  const TensorRef& rows() const { return rows_; }
+  /// As in `categorical: weights`.
+  std::string title() const { return family_.name() + ": " + param_.name; }
+
   /// Reads the parameter, waiting for the device if it is there, and puts the tables on the device.
-  Handle build(const Client& client) const;
+  /// Rejects a row that is not valid. If `into` is given, it holds tables of the same size.
+  Handle build(const Client& client, Handle into = {}) const;
 
  private:
+  std::size_t row_count() const;
+  void require_in_domain(std::span<const f64> numbers) const;
+  /// The place of a row, or of a number, among all of them, as in `[2, 0]`.
+  std::string subscript(std::size_t flat, std::size_t rank) const;
+
+  const Family& family_;
   const TableSpec& spec_;
   const Param& param_;
-  /// Without the copies that broadcasting made.
   TensorRef rows_;
   DType type_;
   std::size_t entries_;

@@ -1,45 +1,41 @@
 #include "randjit/distributions/fill.hpp"
 
 #include "job.hpp"
+#include "randjit/core/detail/fail.hpp"
 
 namespace randjit {
 
 using detail::NativeJob;
 using detail::PreparedFill;
 
-namespace {
-
-/// Runs `queue` with the job's tables, if it has any, and frees them once the fill is done.
-void with_table(const Client& client, NativeJob& job, FunctionRef<void()> queue) {
-  const Handle table = job.build_table(client);
-  queue();
-  if (table.size() != 0) client.sync();
-}
-
-}  // namespace
-
 void fill(const Client& client, const KeySource& key, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options) {
   NativeJob job(key, distribution.family(), distribution.params(), out, options);
-  with_table(client, job, [&] { detail::run_fill(client, job.get()); });
+  const Handle table = job.attach_table(client);
+  detail::run_fill(client, job.get());
+  if (table.size() != 0) client.sync();
 }
 
-void detail::fill_with_next_key(const Client& client, FunctionRef<Key()> next_key,
-                                const Distribution& distribution, const TensorRef& out,
-                                const FillOptions& options) {
-  NativeJob job(Key{}, distribution.family(), distribution.params(), out, options);
-  with_table(client, job, [&] {
-    Scratch scratch;
-    const PreparedFill prepared(client, job.get(), &scratch);
-    prepared.run(client.queue(), out.data(), key_arguments(next_key()));
-  });
+void detail::fill_keeping(KeptTable& kept, const Client& client, const Key& key,
+                          const Distribution& distribution, const TensorRef& out,
+                          const FillOptions& options) {
+  NativeJob job(key, distribution.family(), distribution.params(), out, options);
+  const Handle table = job.attach_table(client, &kept, true);
+  run_fill(client, job.get());
+  if (table.size() != 0) client.sync();
+}
+
+void detail::require_no_capture(const Client& client) {
+  if (!client.device().is_capturing(client.queue())) return;
+  reject(
+      "the stream is capturing a graph, whose every replay would repeat this generator's one key; "
+      "use a key in device memory, as a DeviceGenerator does");
 }
 
 void fill(const Client& client, Generator& generator, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options) {
-  Generator advanced = generator;
-  fill(client, advanced.next_key(), distribution, out, options);
-  generator = advanced;
+  detail::require_no_capture(client);
+  generator.with_next_key([&](const Key& key) { fill(client, key, distribution, out, options); });
 }
 
 detail::Program trace_fill(const DeviceProperties& device, const KeySource& key,
@@ -69,7 +65,7 @@ struct Plan::State {
   TensorSpec out;
   FillOptions options;
   bool reads_tensors;
-  Handle table;
+  std::unique_ptr<detail::KeptTable> table;
   PreparedFill prepared;
 };
 
@@ -77,14 +73,25 @@ Plan prepare(const Client& client, const Distribution& distribution, const Tenso
              const FillOptions& options) {
   const TensorRef nowhere = detail::placeholder(out, client.properties().place);
   NativeJob job(Key{}, distribution.family(), distribution.params(), nowhere, options);
-  const Handle table = job.build_table(client);
+  auto table = std::make_unique<detail::KeptTable>();
+  job.attach_table(client, table.get());
   const bool reads_tensors = options.index || detail::has_tensor(distribution.params());
   return {client, std::make_shared<const Plan::State>(Plan::State{
-                      distribution, out, options, reads_tensors, table,
+                      distribution, out, options, reads_tensors, std::move(table),
                       PreparedFill(client, job.get(), std::pmr::new_delete_resource())})};
 }
 
-Plan Plan::on(void* stream) const { return {client_.on(stream), state_}; }
+Plan Plan::on(void* stream) const {
+  Plan plan = *this;
+  plan.client_ = client_.on(stream);
+  return plan;
+}
+
+Plan Plan::frozen() const {
+  Plan plan = *this;
+  plan.frozen_ = true;
+  return plan;
+}
 
 void Plan::run(const Key& key, const TensorRef& out) const {
   const State& state = *state_;
@@ -92,13 +99,12 @@ void Plan::run(const Key& key, const TensorRef& out) const {
     run(key, state.distribution.params(), out);
     return;
   }
-  state.prepared.run(client_.queue(), out.data(), detail::key_arguments(key));
+  state.prepared.run(client_, out.data(), detail::key_arguments(key));
 }
 
 void Plan::run(Generator& generator, const TensorRef& out) const {
-  Generator advanced = generator;
-  run(advanced.next_key(), out);
-  generator = advanced;
+  detail::require_no_capture(client_);
+  generator.with_next_key([&](const Key& key) { run(key, out); });
 }
 
 void Plan::run(const Key& key, std::span<const ParamValue> params, const TensorRef& out,
@@ -106,16 +112,12 @@ void Plan::run(const Key& key, std::span<const ParamValue> params, const TensorR
   FillOptions options = state_->options;
   if (window) options.window = window;
   NativeJob job(key, state_->distribution.family(), params, out, options);
-  const auto queue = [&] {
-    detail::Scratch scratch;
-    PreparedFill(client_, job.get(), &scratch, &state_->prepared).run(client_.queue(), out.data());
-  };
-  if (state_->table.size() == 0 || params.data() != state_->distribution.params().data()) {
-    with_table(client_, job, queue);
-    return;
-  }
-  job.use_table(state_->table);
-  queue();
+  const bool own_params = params.data() == state_->distribution.params().data();
+  const Handle table =
+      job.attach_table(client_, own_params ? state_->table.get() : nullptr, frozen_);
+  detail::Scratch scratch;
+  PreparedFill(client_, job.get(), &scratch, &state_->prepared).run(client_, out.data());
+  if (!own_params && table.size() != 0) client_.sync();
 }
 
 }  // namespace randjit

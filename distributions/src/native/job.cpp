@@ -8,8 +8,8 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
                      const TensorRef& out, const FillOptions& options)
     : out_(out),
       options_(options),
-      recipe_(family, options.engine, out.dtype(), has_tensor(params)) {
-  family.validate(params, out.dtype());
+      recipe_(family, options.engine, out.dtype(), options.index.has_value()) {
+  family.validate(params, out.dtype(), out.size() != 0);
   if (family.spec().event) event_.emplace(family, params, out, options);
   operands_.reserve(event_
                         ? EventRecipe::first_param + (EventRecipe::slots_per_param * params.size())
@@ -33,33 +33,28 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
 FillJob NativeJob::get() const {
   const TensorRef* index = options_.index ? &*options_.index : nullptr;
   if (event_)
-    return {event_->recipe(), event_->items(), operands_, event_->window(), index, batch_rank_};
+    return {event_->recipe(), event_->items(),     operands_, event_->window(), index,
+            batch_rank_,      event_->counted_in()};
   const Window* window = options_.window ? &*options_.window : nullptr;
   return {recipe_, out_, operands_, window, index, batch_rank_};
 }
 
-Handle NativeJob::build_table(const Client& client) {
+Handle NativeJob::attach_table(const Client& client, KeptTable* kept, bool frozen) {
   if (!event_ || !event_->table() || out_.size() == 0) return {};
-  Handle table = event_->table()->build(client);
-  use_table(table);
-  return table;
-}
-
-void NativeJob::use_table(const Handle& table) {
+  const EventTable& wanted = *event_->table();
+  Handle table = kept != nullptr ? kept->get(client, wanted, frozen) : wanted.build(client);
   operands_[EventRecipe::table].word = std::bit_cast<u64>(table.data());
+  return table;
 }
 
 Operand operand_for(const Param& param, const ParamValue& value, const TensorRef& out) {
   if (const auto* tensor = std::get_if<TensorRef>(&value)) {
     return Operand::tensor(*tensor, out, param.name);
   }
-  const auto* fixed = std::get_if<Constant>(&value);
-  const Scalar number = fixed != nullptr ? fixed->value : std::get<Scalar>(value);
-  // The end of a whole range of integers does not fit, and goes as it was given.
-  const DType wanted = param.type_for(out.dtype());
-  const DType type = number.fits(wanted) ? wanted : number.type();
-  return {fixed != nullptr ? Operand::Kind::constant : Operand::Kind::scalar, type,
-          number.bits_as(type)};
+  const Scalar number = *number_in(value);
+  const DType type = param.passed_as(number, out.dtype());
+  const bool fixed = std::holds_alternative<Constant>(value);
+  return {fixed ? Operand::Kind::constant : Operand::Kind::scalar, type, number.bits_as(type)};
 }
 
 void NativeJob::add_keys(const TensorRef& keys) {

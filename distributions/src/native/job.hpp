@@ -1,6 +1,7 @@
 #pragma once
 
 #include "event_job.hpp"
+#include "kept_table.hpp"
 #include "randjit/distributions/detail/driver.hpp"
 #include "randjit/distributions/fill.hpp"
 #include "recipe.hpp"
@@ -15,11 +16,9 @@ class NativeJob {
 
   FillJob get() const;
 
-  /// Builds the tables of a vector parameter, if there is one, and makes the job read them. They
+  /// Makes the job read the tables of its vector parameter, built now unless `kept` has them. They
   /// must outlive the fill. The handle is empty if there are none.
-  Handle build_table(const Client& client);
-  /// Reads the tables that a job with the same parameters built.
-  void use_table(const Handle& table);
+  Handle attach_table(const Client& client, KeptTable* kept = nullptr, bool frozen = false);
 
  private:
   void add_keys(const TensorRef& keys);
@@ -47,9 +46,9 @@ inline std::array<u64, NativeRecipe::key_operands> key_arguments(const Key& key)
   return {words[0], words[1], words[2], words[3]};
 }
 
-/// Asks for the key only once the fill is checked and compiled.
-void fill_with_next_key(const Client& client, FunctionRef<Key()> next_key,
-                        const Distribution& distribution, const TensorRef& out,
-                        const FillOptions& options);
+/// `fill`, for vectors that never change and whose tables `kept` may already have.
+void fill_keeping(KeptTable& kept, const Client& client, const Key& key,
+                  const Distribution& distribution, const TensorRef& out,
+                  const FillOptions& options);
 
 }  // namespace randjit::detail

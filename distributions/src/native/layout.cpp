@@ -10,6 +10,8 @@ namespace {
 /// A plane is 2^59 blocks, enough for 2^60 fields of 64 bits, so sixteen fit below block 2^63.
 constexpr u64 planes_per_key = 16;
 constexpr int plane_shift_in_high_word = 59 - 32;
+/// The bits of a position's high word from 2^60 up.
+constexpr u32 lap_mask = 0xF000'0000;
 
 int fields_per_block(DType type) { return 128 / bits_of(type); }
 
@@ -64,11 +66,11 @@ Quad<Value> NativeSource::key_at(const KeyPath& path) const {
 }
 
 Quad<Value> NativeSource::main_block(const KeyPath& path, u64 plane, Value low, Value high,
-                                     bool resume) const {
+                                     bool resume, Value lap) const {
   Quad<Value> key = key_at(path);
   if (plane >= planes_per_key) key = child_key(key, Tag::planes, plane / planes_per_key);
   return engine_block(engine_, key, low,
-                      high | ((plane % planes_per_key) << plane_shift_in_high_word), resume);
+                      high | ((plane % planes_per_key) << plane_shift_in_high_word), resume, lap);
 }
 
 Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value serial) {
@@ -82,9 +84,11 @@ Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value seri
 Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
   const Line block =
       memo().get({path, plane, bits_of(type)}, DType::u32, 4, reads(path, plane), [&] {
-        const Value number = position_ / fields_per_block(type);
+        const Value number =
+            (indexed_ ? position_ % max_elements : position_) / fields_per_block(type);
+        const Value lap = indexed_ ? high_half(position_) & lap_mask : Value(0);
         const Quad<Value> words =
-            main_block(path, plane, low_half(number), high_half(number), false);
+            main_block(path, plane, low_half(number), high_half(number), false, lap);
         return Line(words.begin(), words.end());
       });
   Line fields;
@@ -205,6 +209,17 @@ bool GroupSource::defer(Value condition, bool rare) {
   return true;
 }
 
+void GroupSource::end_element(const Checks& checks) {
+  const Value broken = !checks.hold();
+  if (broken.same_as(false)) return;
+  doubts_ = true;
+  if (defers_ && !rare_) {
+    unfinished_ = unfinished_ | select(broken, 1 << offset_, 0);
+  } else {
+    redo_all_ = redo_all_ || broken;
+  }
+}
+
 void GroupSource::defer_rejected(const DrawScope& scope, Value rejected) {
   const LoopName loop(scope.path, scope.loop);
   const bool can_fail = !rejected.same_as(false);
@@ -224,7 +239,7 @@ Value GroupSource::ahead() const {
 }
 
 Value GroupSource::unfinished() const {
-  if (!defers_) return constant(DType::u32, 0);
+  if (!defers_ && !doubts_) return constant(DType::u32, 0);
   return select(redo_all_, max_bits(DType::u32) >> (32 - group_.size), unfinished_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/distributions/detail/draw_source.hpp"
 #include "randjit/distributions/detail/recipe.hpp"
 #include "randjit/distributions/engine.hpp"
@@ -25,7 +26,8 @@ class NativeSource : public DrawSource {
 
   virtual Value position() const = 0;
   /// Block (low, high) of a plane.
-  Quad<Value> main_block(const KeyPath& path, u64 plane, Value low, Value high, bool resume) const;
+  Quad<Value> main_block(const KeyPath& path, u64 plane, Value low, Value high, bool resume,
+                         Value lap = 0) const;
   Memo& memo() { return memo_; }
 
  private:
@@ -38,8 +40,9 @@ class NativeSource : public DrawSource {
 
 class ElementSource : public NativeSource {
  public:
-  ElementSource(Engine engine, const Quad<Value>& key, Value position)
-      : NativeSource(engine, key), position_(position) {}
+  /// Only a position that is `indexed` may be 2^60 or more.
+  ElementSource(Engine engine, const Quad<Value>& key, Value position, bool indexed = false)
+      : NativeSource(engine, key), position_(position), indexed_(indexed) {}
 
   Value field(const KeyPath& path, u64 plane, DType type) override;
   NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override;
@@ -54,6 +57,7 @@ class ElementSource : public NativeSource {
   Line block_fields(const KeyPath& path, u64 plane, DType type);
 
   Value position_;
+  bool indexed_;
 };
 
 /// Makes a single attempt of one loop, whose caller gathers the elements that need the next.
@@ -87,7 +91,10 @@ class GroupSource final : public NativeSource {
 
   /// Turns to the element at `offset` in the group, a u32.
   void begin_element(Value offset);
+  /// Leaves the element unfinished if it breaks a check, which a first attempt may do in error.
+  void end_element(const Checks& checks);
   /// As `GroupValues` has them.
+  bool defers() const { return defers_; }
   Value unfinished() const;
   Value ahead() const;
   bool rare() const { return rare_; }
@@ -120,6 +127,7 @@ class GroupSource final : public NativeSource {
   /// Rare cases redo the whole group, which spares the straight code a bit for each element.
   Var redo_all_{false};
   bool defers_ = false;
+  bool doubts_ = false;
   bool rare_ = true;
 };
 

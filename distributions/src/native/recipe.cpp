@@ -6,7 +6,6 @@
 #include "layout.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/distributions/registry.hpp"
-#include "randjit/distributions/rounding.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -53,11 +52,11 @@ std::optional<u64> registry_number(const Family& family) {
   return found - all.begin();
 }
 
-NativeRecipe::NativeRecipe(const Family& family, Engine engine, DType dtype, bool checks_params)
+NativeRecipe::NativeRecipe(const Family& family, Engine engine, DType dtype, bool indexed)
     : family_(family),
       engine_(engine),
       dtype_(dtype),
-      checks_params_(checks_params),
+      indexed_(indexed),
       identity_{'n', static_cast<char>(engine)} {
   const std::optional<u64> number = registry_number(family);
   lasts_ = number.has_value();
@@ -66,13 +65,11 @@ NativeRecipe::NativeRecipe(const Family& family, Engine engine, DType dtype, boo
 }
 
 Value NativeRecipe::sample(DrawSource& source, std::span<const Value> params) const {
-  const Draws draws(source, dtype_);
-  return checks_params_ ? family_.sample_checked(draws, params)
-                        : to_stored(family_.sample(draws, params), dtype_);
+  return sample_element(family_, Draws(source, dtype_), params);
 }
 
 Value NativeRecipe::element(Value position, std::span<const Value> operands) const {
-  ElementSource source(engine_, key_in(operands), position);
+  ElementSource source(engine_, key_in(operands), position, indexed_);
   return sample(source, operands.subspan(key_operands));
 }
 
@@ -102,6 +99,7 @@ std::size_t NativeRecipe::sampler_size(std::span<const Line> params) const {
     }
   }
   FreeSource source;
+  const Checks unreported;
   sample(source, values);
   const Program& program = trial.program();
   std::size_t size = std::ranges::count(program.instructions, false, &Instruction::invariant);
@@ -121,17 +119,26 @@ GroupValues NativeRecipe::group(const Group& group, std::span<const Line> operan
                      group, !unroll);
   const Line values = in_turns(group.size, !unroll, [&](Value offset) {
     source.begin_element(offset);
-    return Line{sample(source, column(params, offset))};
+    const Checks checks;
+    const Value value = sample(source, column(params, offset));
+    source.end_element(checks);
+    return Line{value};
   });
-  GroupValues result{values, source.unfinished(), source.rare()};
+  GroupValues result{.values = values,
+                     .unfinished = source.unfinished(),
+                     .rare = source.rare(),
+                     .defers = source.defers()};
   if (const std::optional<LoopName>& loop = source.main_loop()) {
     result.ahead = source.ahead();
     result.resume = [this, name = *loop](Value position, std::span<const Value> inputs,
                                          Value round) {
       RoundSource retry(engine_, key_in(inputs), position, name, round);
-      const Value value = sample(retry, inputs.subspan(key_operands));
-      return retry.failed() ? Progress{element(position, inputs)}
-                            : Progress{value, retry.starts_over()};
+      Value value;
+      std::vector<Check> checks =
+          checks_of([&] { value = sample(retry, inputs.subspan(key_operands)); });
+      if (retry.failed()) return Progress{element(position, inputs)};
+      for (Check& check : checks) require(std::move(check));
+      return Progress{value, retry.starts_over()};
     };
   }
   return result;

@@ -14,8 +14,8 @@ class NativeRecipe final : public Recipe {
  public:
   static constexpr std::size_t key_operands = 4;
 
-  /// `checks_params` is for when some come from tensors, which the host has not seen.
-  NativeRecipe(const Family& family, Engine engine, DType dtype, bool checks_params);
+  /// `indexed` says that positions may be any u64.
+  NativeRecipe(const Family& family, Engine engine, DType dtype, bool indexed);
 
   std::string name() const override { return family_.name(); }
   std::string_view identity() const override { return {identity_.data(), identity_.size()}; }
@@ -31,7 +31,7 @@ class NativeRecipe final : public Recipe {
   const Family& family_;
   Engine engine_;
   DType dtype_;
-  bool checks_params_;
+  bool indexed_;
   bool lasts_;
   std::array<char, 2 + sizeof(u64)> identity_;
 };

@@ -6,6 +6,7 @@
 #include "../native/layout.hpp"
 #include "cubek_layout.hpp"
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/checks.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -60,7 +61,8 @@ WordCounts count_words(const Family& family, std::span<const Slot> slots, DType 
   const Value word = trial.add_scalar(DType::u32);
   WordCounts counts;
   UnitSource source(counts, nullptr, {word, word, word, word}, cast<u64>(word));
-  family.sample_checked(Draws(source, dtype), params);
+  const Checks unreported;
+  sample_element(family, Draws(source, dtype), params);
   return counts;
 }
 
@@ -98,7 +100,7 @@ void plan_cubek_family(StreamJob& job, const CubekLayout& layout) {
     for (const Slot& slot : slots) params.push_back(at[slot]);
     WordCounts known = counts;
     UnitSource source(known, &drawn, layout.seeds(at), at.position());
-    return family.sample_checked(Draws(source, dtype), params);
+    return sample_element(family, Draws(source, dtype), params);
   };
   layout.define(job.recipe, {words, 1, {}, value});
 }

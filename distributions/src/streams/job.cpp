@@ -134,7 +134,8 @@ void StreamJob::exclude_options(std::initializer_list<std::string_view> names,
 Slot StreamJob::real(std::string_view name, std::optional<Scalar> fallback, DType type,
                      const Domain& domain) {
   if (const auto* tensor = std::get_if<TensorRef>(params.find(name))) {
-    return recipe.pass(type, *tensor, name);
+    return recipe.pass_checked(*tensor, {.name = std::string(name), .domain = domain, .type = type},
+                               stream);
   }
   const Scalar number = params.number(name, fallback, domain);
   const u64 bits = number.bits_as(type);

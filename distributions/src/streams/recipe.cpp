@@ -15,6 +15,19 @@ Slot StreamRecipe::pass(DType type, const TensorRef& tensor, std::string_view ar
   return pass(type, 0);
 }
 
+Slot StreamRecipe::pass_checked(const TensorRef& tensor, const Param& param,
+                                std::string_view stream) {
+  checked_.push_back({operands_.size(), param, stream});
+  identity_ += param.domain.to_string();
+  return pass(*param.type, tensor, param.name);
+}
+
+void StreamRecipe::check(std::span<const Value> operands) const {
+  for (const auto& [number, param, stream] : checked_) {
+    checked_param(stream, param, operands[number], *param.type, param.name);
+  }
+}
+
 std::vector<Operand> StreamRecipe::operands_for(const TensorRef& out) const {
   std::vector<Operand> operands = operands_;
   for (const auto& [number, tensor, argument] : tensors_) {
@@ -58,6 +71,7 @@ void StreamRecipe::define(const BlockLayout& layout) {
 }
 
 Value StreamRecipe::element(Value position, std::span<const Value> operands) const {
+  check(operands);
   return element_({{position}, operands});
 }
 
@@ -66,6 +80,7 @@ GroupValues StreamRecipe::group(const Group& group, std::span<const Line> operan
   std::vector<Site> sites;
   for (int n = 0; n < group.size; ++n) {
     for (const Line& line : operands) columns[n].push_back(line[n]);
+    check(columns[n]);
     sites.push_back({{group.segment_start, (group.number * group.size) + n}, columns[n]});
   }
   return {group_ ? group_(sites) : Line{element_(sites[0])}};

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/family.hpp"
 
 namespace randjit::detail {
 
@@ -58,6 +59,8 @@ class StreamRecipe final : public Recipe {
   Slot pass(DType type, u64 bits);
   /// Hands it a tensor, which errors call `argument`.
   Slot pass(DType type, const TensorRef& tensor, std::string_view argument);
+  /// Likewise, where an element that `param` does not accept is invalid.
+  Slot pass_checked(const TensorRef& tensor, const Param& param, std::string_view stream);
 
   /// Declares a choice that the IR depends on.
   template <class T>
@@ -87,10 +90,19 @@ class StreamRecipe final : public Recipe {
     std::string argument;
   };
 
+  struct CheckedOperand {
+    std::size_t number;
+    Param param;
+    std::string_view stream;
+  };
+
+  void check(std::span<const Value> operands) const;
+
   std::string name_;
   std::string identity_;
   std::vector<Operand> operands_;
   std::vector<TensorOperand> tensors_;
+  std::vector<CheckedOperand> checked_;
   Grouping grouping_;
   ElementFunction element_;
   std::function<Line(std::span<const Site>)> group_;

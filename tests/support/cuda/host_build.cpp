@@ -29,7 +29,7 @@ void run_compiler(const std::string& source, const std::string& library) {
 
 class HostKernel final : public detail::Executable {
  public:
-  explicit HostKernel(const detail::Program& program) {
+  explicit HostKernel(const detail::Program& program) : messages_(program.messages) {
     const std::string stem =
         binary_path(fmt::format("kernel-{}-{}", getpid(), detail::unique_id()));
     const CubeDim dim = program.cube_dim;
@@ -48,10 +48,16 @@ class HostKernel final : public detail::Executable {
   }
 
   void launch(const detail::Launch& launch) const override {
-    launch_(launch.arguments.data(), launch.count.x, launch.count.y, launch.count.z);
+    detail::CudaStatus status;
+    std::vector<u64> words(launch.arguments.begin(), launch.arguments.end());
+    words.insert(words.end(), {std::bit_cast<u64>(&status), 0});
+    launch_(words.data(), launch.count.x, launch.count.y, launch.count.z);
+    if (status.failure) throw detail::InvalidElement(messages_, status.failure);
   }
+  bool can_fail() const override { return !messages_.empty(); }
 
  private:
+  std::vector<std::string> messages_;
   void (*launch_)(const u64*, u32, u32, u32) = nullptr;
 };
 

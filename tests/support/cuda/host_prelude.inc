@@ -89,6 +89,8 @@ inline int __clzll(u64 x) { return x == 0 ? 64 : __builtin_clzll(x); }
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
 #define __ffs __builtin_ffs
+#define atomicCAS __sync_val_compare_and_swap
+#define __threadfence_system __sync_synchronize
 
 template <class... Params>
 void run_grid(void (*kernel)(Params...), const u64* words, Index count, Index dim) {

@@ -47,7 +47,7 @@ struct Operand {
 enum class Space : u8 { global, param, local };
 
 struct Statement {
-  enum class Kind : u8 { compute, pack, unpack, load, store, branch, exit };
+  enum class Kind : u8 { compute, pack, unpack, load, store, compare_and_swap, branch, exit };
   Kind kind = Kind::exit;
   /// It runs when this register's low bit equals `expected`.
   u32 guard = 0;

@@ -138,6 +138,8 @@ class Parser {
     }
     if (words.empty()) return;
     if (words[0].starts_with('.')) return read_directive(words);
+    // Units run one after another, so there is nothing to order.
+    if (words[0] == "membar.sys" || words[0] == "fence.sc.sys") return;
     Statement statement;
     if (words[0].starts_with('@')) {
       statement.expected = !words[0].starts_with("@!");
@@ -153,6 +155,11 @@ class Parser {
     if (opcode == "bra" || opcode == "bra.uni") {
       statement.kind = Kind::branch;
       branches_.emplace_back(code_.statements.size(), operands.at(0));
+      return;
+    }
+    if (opcode == "atom.global.cas.b64" && operands.size() == 4) {
+      statement.kind = Kind::compare_and_swap;
+      for (std::size_t n = 0; n < 4; ++n) statement.operands[n] = operand(operands[n], {});
       return;
     }
     std::string name;
@@ -212,9 +219,14 @@ class Parser {
       statement.elements = name.back() - '0';
       name.remove_suffix(3);
     }
-    const std::map<std::string_view, Space> spaces{
-        {"ld.global", Space::global}, {"ld.global.nc", Space::global}, {"st.global", Space::global},
-        {"ld.param", Space::param},   {"ld.local", Space::local},      {"st.local", Space::local}};
+    const std::map<std::string_view, Space> spaces{{"ld.global", Space::global},
+                                                   {"ld.global.nc", Space::global},
+                                                   {"st.global", Space::global},
+                                                   {"ld.param", Space::param},
+                                                   {"ld.local", Space::local},
+                                                   {"st.local", Space::local},
+                                                   {"ld.volatile.global", Space::global},
+                                                   {"st.volatile.global", Space::global}};
     if (!spaces.contains(name)) unknown();
     statement.space = spaces.at(name);
     if (statement.kind == Kind::load) {

@@ -39,6 +39,7 @@ class Machine {
         case unpack: move_vector(statement); break;
         case load:
         case store: access(statement); break;
+        case compare_and_swap: swap_if_equal(statement); break;
         case branch: next = &code_.statements[statement.offset]; break;
         case exit: return;
       }
@@ -90,6 +91,16 @@ class Machine {
         write(statement.operands[n], bits);
       }
     }
+  }
+
+  void swap_if_equal(const Statement& statement) {
+    const auto& [old, address, expected, desired, unused] = statement.operands;
+    std::byte* bytes = memory_.at(read(address), sizeof(u64));
+    u64 found = 0;
+    std::memcpy(&found, bytes, sizeof found);
+    const u64 stored = found == read(expected) ? read(desired) : found;
+    std::memcpy(bytes, &stored, sizeof stored);
+    write(old, found);
   }
 
   const Code& code_;

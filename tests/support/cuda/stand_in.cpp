@@ -264,6 +264,13 @@ const std::map<std::string_view, void*> entries{
     unsafe_during_capture();
     *address = current().memory.allocate(size, state.conditions.memory_bytes); })},
   {"cuMemFree", entry<free_memory>()},
+  {"cuMemHostAlloc", entry([](void** memory, std::size_t size, u32 flags) {
+    unsafe_during_capture();
+    require(flags == 2, not_supported);  // Only memory that kernels can address.
+    *memory = current().memory.map_host(size); })},
+  {"cuMemHostGetDevicePointer", entry([](u64* address, void* memory, u32 flags) {
+    require(flags == 0, invalid_value);
+    *address = current().memory.address_of_mapped(memory); })},
   {"cuMemcpyHtoDAsync", entry([](u64 to, const void* from, std::size_t size, Stream* stream) {
     copy(current().memory.find(to, size), from, size, stream); })},
   {"cuMemcpyDtoHAsync", entry([](void* to, u64 from, std::size_t size, Stream* stream) {

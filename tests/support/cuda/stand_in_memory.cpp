@@ -38,6 +38,18 @@ void DeviceMemory::free(u64 address) {
   used_ -= block.mapped();
 }
 
+void* DeviceMemory::map_host(std::size_t size) {
+  void* memory = mapped_.emplace_back(ceil_div(size, sizeof(u64)), ~u64{0}).data();
+  blocks_[std::bit_cast<u64>(memory) + device_bit] = size;
+  return memory;
+}
+
+u64 DeviceMemory::address_of_mapped(void* memory) const {
+  require(std::ranges::any_of(mapped_, [&](const auto& block) { return block.data() == memory; }),
+          Status::invalid_value);
+  return std::bit_cast<u64>(memory) + device_bit;
+}
+
 std::byte* DeviceMemory::find(u64 address, std::size_t size) const {
   const auto after = blocks_.upper_bound(address);
   if (after == blocks_.begin()) return nullptr;
@@ -55,7 +67,7 @@ std::byte* DeviceMemory::at(u64 address, std::size_t size) {
 }
 
 void DeviceMemory::add_to(Counts& counts) const {
-  counts.live_allocations += std::ssize(blocks_);
+  counts.live_allocations += std::ssize(blocks_) - std::ssize(mapped_);
   counts.allocations += counts_.allocations;
   counts.accesses += counts_.accesses;
   counts.accesses_of_16_bytes += counts_.accesses_of_16_bytes;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <list>
 #include <map>
+#include <vector>
 
 #include "support/cuda/ptx.hpp"
 #include "support/cuda/stand_in.hpp"
@@ -34,6 +36,9 @@ class DeviceMemory final : public ptx::Memory {
  public:
   u64 allocate(std::size_t size, u64 capacity);
   void free(u64 address);
+  /// Host memory that kernels can address, and the address that they must use.
+  void* map_host(std::size_t size);
+  u64 address_of_mapped(void* memory) const;
 
   /// Null unless the bytes lie within one allocation.
   std::byte* find(u64 address, std::size_t size) const;
@@ -44,6 +49,7 @@ class DeviceMemory final : public ptx::Memory {
  private:
   /// Sizes by device address.
   std::map<u64, std::size_t> blocks_;
+  std::list<std::vector<u64>> mapped_;
   u64 used_ = 0;
   Counts counts_;
 };

@@ -7,8 +7,9 @@
 namespace randjit {
 
 enum class ErrorKind : std::uint8_t {
-  invalid_argument,  ///< The caller's input is wrong. Nothing was written.
-  unavailable,       ///< A backend, or a library that it needs, is missing.
+  /// The caller's input is wrong. Nothing was written, unless a kernel met an invalid element.
+  invalid_argument,
+  unavailable,  ///< A backend, or a library that it needs, is missing.
   out_of_memory,
   device,  ///< A compiler or a driver failed.
   io,

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "randjit/core/dims.hpp"
+#include "randjit/core/scalar.hpp"
 
 namespace randjit {
 
@@ -96,7 +97,14 @@ class TensorRef {
   /// The view stretched to `shape` by NumPy's rules. Errors call it `argument`.
   TensorRef broadcast_to(const Dims& shape, std::string_view argument = "tensor") const;
 
-  /// Whether the byte ranges that the two views span intersect.
+  /// The bytes from its lowest element to its highest.
+  Handle extent() const;
+  /// The same view of a copy of `extent()`.
+  TensorRef within(const Handle& copy) const;
+  /// The element of a host tensor that lies `offset` elements from the first, by its strides.
+  Scalar at_offset(i64 offset) const;
+
+  /// False if the views lie apart, or interleave as two columns of a matrix do.
   bool may_share_memory(const TensorRef& other) const;
 
  private:

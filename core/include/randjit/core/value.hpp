@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <initializer_list>
 #include <span>
 #include <vector>
@@ -10,7 +11,9 @@ namespace randjit {
 
 namespace detail {
 class Builder;
-}
+/// While it is zero, assigning a Value is a plain copy.
+extern std::atomic<int> traces_in_process;
+}  // namespace detail
 
 /// An immutable value of a kernel. It carries its type at run time, so one function serves f32 and
 /// f64. Operands must have one type, which a C++ literal takes from the other operand.
@@ -23,7 +26,23 @@ class Value {
   template <class T>
     requires std::is_arithmetic_v<T>
   Value(T literal) : type_(Scalar(literal).type()), bits_(Scalar(literal).bits()) {
-    if constexpr (std::is_same_v<T, bool>) *this = from_bits(DType::boolean, bits_);
+    if constexpr (std::is_same_v<T, bool>) {
+      type_ = DType::boolean;
+      kind_ = Kind::constant;
+    }
+  }
+
+  Value(const Value&) = default;
+  /// Assigning happens while tracing, whether or not a unit would get there. So a Value that is
+  /// assigned in a branch or a loop may not be used after it.
+  Value& operator=(const Value& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    type_ = other.type_;
+    kind_ = other.kind_;
+    assigned_in_ = other.assigned_in_;
+    trace_ = other.trace_;
+    bits_ = other.bits_;
+    if (detail::traces_in_process.load(std::memory_order_relaxed) != 0) mark_assigned();
+    return *this;
   }
 
   /// The constant with this bit pattern.
@@ -43,16 +62,21 @@ class Value {
 
   /// Whether both name the same constant or the same result.
   bool same_as(const Value& other) const {
-    return type_ == other.type_ && kind_ == other.kind_ && trace_ == other.trace_ &&
-           bits_ == other.bits_;
+    return type_ == other.type_ && kind_ == other.kind_ && bits_ == other.bits_ &&
+           (is_constant() || trace_ == other.trace_);
   }
 
  private:
   friend class detail::Builder;
   enum class Kind : u8 { literal, constant, traced };
 
+  void mark_assigned();
+  void require_current() const;
+
   DType type_ = DType::i64;
   Kind kind_ = Kind::literal;
+  /// A region of the trace, or 0.
+  u16 assigned_in_ = 0;
   u32 trace_ = 0;
   u64 bits_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "randjit/core/control.hpp"
 
@@ -34,6 +35,8 @@ struct Candidate {
 /// width, and is either a normal or not. Draws that are not reached cost nothing.
 class Draws {
  public:
+  static constexpr u32 default_attempts = 10'000;
+
   Draws(detail::DrawSource& source, DType dtype) : source_(&source), dtype_(dtype) {}
 
   /// What the result will be stored as.
@@ -58,11 +61,18 @@ class Draws {
   // Loops and refinements hand their callback fresh draws, numbered from 0 again. A sampler with
   // several of them gives each its own `loop` number.
 
-  /// The value of the first accepted attempt. After `max_attempts` (at most 65,535) rejections it
-  /// is `invalid_value`. First attempts run as straight vector code, and the elements that fail
+  /// The value of the first accepted attempt. After `max_attempts` (at most 65,535) rejections the
+  /// element is invalid. First attempts run as straight vector code, and the elements that fail
   /// them are gathered and finished together, so aim to accept most.
   Value first_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop = 0,
-                       u32 max_attempts = 10'000) const;
+                       u32 max_attempts = default_attempts) const;
+
+  /// `first_accepted` for a loop that is known to accept often, which spares the test for giving
+  /// up.
+  Value until_accepted(FunctionRef<Candidate(Draws)> attempt, u32 loop = 0) const;
+
+  /// Makes the element invalid unless `holds`. If it reaches an output, the call fails with `rule`.
+  void require(Value holds, std::string_view rule) const;
 
   /// `quick`, except where `undecided`, which is meant to be under one in a thousand.
   Value refine(Value undecided, Value quick, FunctionRef<Value(Draws)> exact, u32 loop = 0) const;
@@ -84,7 +94,7 @@ class Draws {
   Draws stored_as(DType dtype) const;
 
   // These clamp `x` so that it respects `bound` even after it is rounded to `dtype()`.
-  // A NaN `x` gives the bound.
+  // The bound may be f64 whatever `x` is. A NaN `x` gives the bound.
 
   Value at_least(Value x, Value bound) const;
   Value above(Value x, Value bound) const;
@@ -92,6 +102,8 @@ class Draws {
   Value below(Value x, Value bound) const;
 
  private:
+  /// The value, and whether an attempt was accepted or is still to come.
+  Candidate search(FunctionRef<Candidate(Draws)> attempt, u32 loop, u32 max_attempts) const;
   DType float_type(std::optional<DType> type) const;
   Draws child(detail::Tag tag, u32 number) const;
   Draws inside(u32 loop, detail::Attempt* attempt) const;

@@ -30,12 +30,12 @@ class Event {
   virtual Value begin() const = 0;
   virtual Value end() const = 0;
 
-  /// An entry of this draw's table, in which it must lie. An invalid vector's table is all zeros.
+  /// An entry of this draw's table, in which it must lie.
   virtual Value table(Value index) const = 0;
-  /// A parameter that is a number. An invalid one reads as its example.
+  /// A parameter that is a number. A bad one makes the draw invalid, and reads as its example.
   virtual Value param(std::size_t number, Value component) const = 0;
 
-  /// Stores a component if it is wanted, or `invalid_value` if a parameter is invalid.
+  /// Stores a component if it is wanted.
   virtual void put(Value component, Value value) = 0;
   /// Likewise for the components from `first` on, which a device can then store at once.
   virtual void put_line(Value first, std::span<const Value> values) {
@@ -61,8 +61,9 @@ struct TableSpec {
   /// Optional: changes all the rows of a parameter at once, before `fill` sees them.
   std::function<void(const Client&, const Param&, std::span<f64> rows, std::size_t length)>
       convert{};
-  /// Writes a table that starts as zeros, floats as f64 bit patterns. False if the row is invalid.
-  std::function<bool(const TableSource&, std::span<u64> table)> fill{};
+  /// Writes a table that starts as zeros, floats as f64 bit patterns. Throws an Error that says
+  /// what is wrong with a row that has no table, as in "is all zeros; ...".
+  std::function<void(const TableSource&, std::span<u64> table)> fill{};
 };
 
 /// Of a family's vector and matrix parameters exactly one must be given. If it has none, its first

@@ -25,6 +25,9 @@ struct Definition {
 Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params = {},
                                 std::span<const Definition> families = {});
 
+/// The names of those `params` that the expression reads whole, as lists, while it is parsed.
+std::vector<std::string> list_params(std::string_view spec, std::span<const NamedParam> params);
+
 /// The value of an expression that has neither names nor draws, such as `-1e-3` or `2 * pi`.
 Scalar parse_number(std::string_view text);
 

@@ -26,6 +26,12 @@ Sampler sampler(Function function);
 
 struct EventSpec;
 
+/// Roughly where a distribution's values lie, and how far they stray from there.
+struct Spread {
+  f64 centre;
+  f64 width;
+};
+
 struct FamilySpec {
   std::string name;
   std::vector<Param> params{};
@@ -41,6 +47,9 @@ struct FamilySpec {
   std::optional<DType> default_dtype{};
   /// Replaces `sample` where a parameter or a draw is an array. See event.hpp.
   std::shared_ptr<const EventSpec> event{};
+  /// Optional. By it `default_dtype_for` notices values that f32 cannot tell apart. A vector or
+  /// matrix comes as its largest number.
+  std::function<Spread(std::span<const f64> params)> spread{};
 };
 
 /// A parameter value that is compiled into the kernel. It gives the bits of the plain number.
@@ -96,23 +105,28 @@ class Family {
 
   /// Runs the sampler inside another, on parameters of any type that must be valid.
   Value sample(const Draws& draws, std::span<const Value> params) const;
-  /// Likewise, but the result has `draws.dtype()` and is `invalid_value` where a parameter is not.
+  /// Likewise, but the result has `draws.dtype()`, and a bad parameter makes the element invalid.
   Value sample_checked(const Draws& draws, std::span<const Value> params) const;
 
-  struct Screened {
-    /// What the sampler receives, with examples in place of bad values.
-    Line params;
-    Value valid;
+  /// Where a parameter of `screen` comes from.
+  struct Origin {
+    /// It has been through `validate`.
+    bool validated = false;
+    /// What the caller knows it as, if not by its own name.
+    std::string_view name{};
   };
-  /// The checks of `sample_checked` alone.
-  Screened screen(std::span<const Value> params, DType dtype) const;
+  /// The checks of `sample_checked` alone. Gives what the sampler receives, with examples in place
+  /// of bad values.
+  Line screen(std::span<const Value> params, DType dtype,
+              std::span<const Origin> origins = {}) const;
 
   using HostCheck = std::function<void(std::span<const ParamValue>, DType)>;
   /// A copy whose `validate` also runs `check`, before it looks at the parameters itself.
   Family checked_by(HostCheck check) const;
 
-  /// Rejects an unsupported dtype, and numbers among `params` that are out of range for it.
-  void validate(std::span<const ParamValue> params, DType dtype) const;
+  /// Rejects an unsupported dtype, and numbers among `params` that are out of range for it. Where
+  /// nothing will be drawn, they need not leave anything to draw.
+  void validate(std::span<const ParamValue> params, DType dtype, bool draws_any = true) const;
 
  private:
   std::shared_ptr<const FamilySpec> spec_;
@@ -144,6 +158,20 @@ namespace detail {
 
 void require_sampler_arity(std::size_t taken, std::size_t declared);
 void require_scalar_family(const FamilySpec& spec);
+
+/// Null for a tensor.
+inline const Scalar* number_in(const ParamValue& value) {
+  const auto* fixed = std::get_if<Constant>(&value);
+  return fixed != nullptr ? &fixed->value : std::get_if<Scalar>(&value);
+}
+
+/// A parameter as the sampler receives it. If it is bad, the element is invalid and gets the
+/// example. `name` is what the message calls it.
+Value checked_param(std::string_view family, const Param& param, Value given, DType dtype,
+                    std::string_view name);
+
+/// One element of a fill, whose numbers `Family::validate` has passed and whose tensors it has not.
+Value sample_element(const Family& family, const Draws& draws, std::span<const Value> params);
 
 template <class T>
 Val<T> receive(const Value& value, const Val<T>* /*as*/) {

@@ -10,7 +10,10 @@ namespace randjit {
 
 namespace detail {
 struct Program;
-}
+
+/// Rejects a generator on the host for a stream that is being captured.
+void require_no_capture(const Client& client);
+}  // namespace detail
 
 /// A key, or a tensor of keys on the device, read when the kernel runs. The tensor's last axis
 /// holds `Key::words()` as four u32, or (k, s) as two u64. Any other axes match the output's first
@@ -20,14 +23,17 @@ using KeySource = std::variant<Key, TensorRef>;
 struct FillOptions {
   Engine engine = Engine::philox4x32_10;
   std::optional<Window> window{};
-  /// Integers that broadcast to the output and name each element's position. A position outside
-  /// [0, 2^60) gives `invalid_value`. It excludes a window.
+  /// Integers that broadcast to the output and name each element's position. Any 64-bit id will
+  /// do, and a negative one counts as its two's complement. It excludes a window.
   std::optional<TensorRef> index{};
 };
 
 /// Queues a fill of `out`. An element's value depends only on the key, the engine, the distribution
 /// and its position, which is its row-major index in the global tensor. A tensor parameter may be
 /// `out` itself, and must otherwise not share its memory.
+///
+/// An invalid element fails the call and leaves `out` partly written, unless `out` is also an
+/// input. A GPU does not wait to see: the next launch, copy or `sync` on that device fails instead.
 void fill(const Client& client, const KeySource& key, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options = {});
 
@@ -56,6 +62,9 @@ class Plan {
 
   /// The same plan, run on the caller's CUDA stream.
   Plan on(void* stream) const;
+  /// The same plan, with a promise that its vectors and matrices no longer change. That spares each
+  /// run a look at all their numbers.
+  Plan frozen() const;
 
  private:
   struct State;
@@ -65,9 +74,11 @@ class Plan {
 
   Client client_;
   std::shared_ptr<const State> state_;
+  bool frozen_ = false;
 };
 
-/// The plan borrows the tensors in `distribution` and `options`.
+/// The plan borrows the tensors in `distribution` and `options`, and each run reads their current
+/// values. A vector or matrix in a GPU's memory must not change, and a run fails if it has.
 Plan prepare(const Client& client, const Distribution& distribution, const TensorSpec& out,
              const FillOptions& options = {});
 

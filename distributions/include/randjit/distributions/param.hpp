@@ -41,9 +41,16 @@ enum class RangeEnd : u8 {
   past_last,
 };
 
+/// Marks an end of a continuous family's support. It is received in f64, or in f32 if it was given
+/// in no more than that, so that rounding cannot carry a result past it.
+enum class Bound : u8 { none, lower, upper };
+
 /// One parameter of a family. Start from a function below, as in
 /// `positive("scale").defaults_to(1)`.
 struct Param {
+  /// From this size on, an integer for a float parameter with `raw_tensors` is passed as it is.
+  static constexpr f64 least_long_integer = 0x1p52;
+
   std::string name;
   Domain domain{};
   /// A valid value. It stands in for the invalid elements of a tensor, and in listings and tests.
@@ -60,16 +67,20 @@ struct Param {
   std::vector<f64> example_array{};
   /// It has no default but may be left out, which binds it to NaN.
   bool optional = false;
+  Bound bound = Bound::none;
 
   /// Also makes it the example.
   Param defaults_to(Scalar value) const;
   Param for_example(Scalar value) const;
   Param as(DType received_type) const;
+  Param as(Bound end) const;
 
   DType type_for(DType dtype) const {
     if (range_end != RangeEnd::none) return dtype == DType::u64 ? DType::u64 : DType::i64;
     return type.value_or(detail::working_type(dtype));
   }
+  /// The type in which a kernel is handed this number.
+  DType passed_as(Scalar number, DType dtype) const;
   /// The number of axes that one value has.
   std::size_t rank() const {
     if (extent == Extent::matrix) return 2;
@@ -80,17 +91,20 @@ struct Param {
   Value receive(Value given, DType dtype) const;
   /// Whether such a value is valid.
   Value accepts(Value given, DType dtype) const;
+  /// What `accepts` asks, as in `in [0, 1]`.
+  std::string allowed(DType dtype) const;
 };
 
 Param finite(std::string name);
 Param positive(std::string name);
+/// Positive, or infinity, where the law has a limit.
+Param positive_or_infinite(std::string name);
 /// Finite, and `low` or more.
 Param at_least(std::string name, f64 low);
 /// In [low, high].
 Param between(std::string name, f64 low, f64 high);
 
-/// A rule over several parameters or the dtype. Scalars that break it are an error, and elements of
-/// tensors that break it give `invalid_value`.
+/// A rule over several parameters or the dtype. Breaking it is an error.
 struct Constraint {
   /// The parameters that it reads, by name.
   std::vector<std::string> params;

@@ -8,7 +8,8 @@ namespace randjit {
 
 namespace detail {
 struct ElementProgram;
-}
+class KeptTable;
+}  // namespace detail
 
 /// A parameter that a request gives as nested lists, in row-major order.
 struct ParamArray {
@@ -41,6 +42,7 @@ struct Request {
   std::vector<RequestParam> params{};
   /// By default the distribution's own.
   std::optional<DType> dtype{};
+  /// By default the one that follows from the arrays among `params`.
   std::optional<Dims> shape{};
   u64 seed = 0;
   Engine engine = Engine::philox4x32_10;
@@ -63,7 +65,8 @@ struct Request {
 /// The tensor that a request describes. It holds no values, and makes any box of them on demand.
 class RequestedTensor {
  public:
-  /// Rejects a request without a shape, or with a bad name, scalar, dtype or window.
+  /// Rejects a request with no shape and no array to give one, or with a bad name, scalar, dtype or
+  /// window.
   explicit RequestedTensor(const Request& request);
 
   DType dtype() const { return dtype_; }
@@ -90,6 +93,8 @@ class RequestedTensor {
   Window window_;
   Key key_;
   Engine engine_;
+  /// So that box after box does not build a vector's table again.
+  std::shared_ptr<detail::KeptTable> table_;
 };
 
 }  // namespace randjit

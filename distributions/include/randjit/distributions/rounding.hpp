@@ -4,11 +4,17 @@
 
 namespace randjit {
 
-/// What an invalid element holds: NaN, a signed type's minimum, an unsigned type's maximum, false.
+/// What stands in the place of an invalid element, for those who cannot be told: NaN, a signed
+/// type's minimum, an unsigned type's maximum, false.
 Value invalid_value(DType type);
 
-/// A sampler's result as it is stored. Floats round to nearest, integers saturate, and a NaN or a
-/// signed minimum becomes `invalid_value(dtype)`.
+/// Whether an integer type holds the number, or a float's whole part.
+Value fits_in(DType dtype, Value number);
+/// An integer as the nearest that an integer type holds.
+Value saturated(Value integer, DType dtype);
+
+/// A sampler's result as it is stored. Floats round to nearest. A result that an integer dtype
+/// cannot hold makes the element invalid.
 Value to_stored(Value result, DType dtype);
 
 /// The number up to which a type holds every whole number.

@@ -43,6 +43,9 @@ inline constexpr int api_version = 12000;
 /// Makes a null stream mean the legacy one, as it does in PyTorch and DLPack.
 inline constexpr u64 legacy_stream_flag = 1;
 
+/// Asks cuMemHostAlloc for memory that kernels can address.
+inline constexpr u32 host_alloc_device_map = 2;
+
 /// cuGetProcAddress_v2.
 using GetProcAddress = Result (*)(const char* name, void** function, int version, u64 flags,
                                   int* status);
@@ -114,6 +117,8 @@ class CudaDriver {
   Function<void**> ctx_pop_current{*this, "cuCtxPopCurrent"};
   Function<void**, std::size_t> mem_alloc{*this, "cuMemAlloc"};
   Function<void*> mem_free{*this, "cuMemFree"};
+  Function<void**, std::size_t, u32> mem_host_alloc{*this, "cuMemHostAlloc"};
+  Function<void**, void*, u32> mem_host_get_device_pointer{*this, "cuMemHostGetDevicePointer"};
   Function<void*, const void*, std::size_t, void*> copy_to_device{*this, "cuMemcpyHtoDAsync"};
   Function<void*, const void*, std::size_t, void*> copy_to_host{*this, "cuMemcpyDtoHAsync"};
   Function<void*> stream_synchronize{*this, "cuStreamSynchronize"};

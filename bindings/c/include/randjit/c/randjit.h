@@ -19,7 +19,8 @@ uint32_t randjit_abi_version(void);
 
 typedef enum randjit_status {
   RANDJIT_OK = 0,
-  RANDJIT_INVALID_ARGUMENT = 1,  ///< Nothing was written.
+  /// Nothing was written, unless a kernel met an invalid element.
+  RANDJIT_INVALID_ARGUMENT = 1,
   RANDJIT_UNAVAILABLE = 2,       ///< A backend, or a library that it needs, is missing.
   RANDJIT_OUT_OF_MEMORY = 3,
   RANDJIT_DEVICE_ERROR = 4,  ///< A compiler or a driver failed.
@@ -97,7 +98,7 @@ typedef struct randjit_options {
   /// The output is the box at `start` of a tensor of this shape. Each has the output's rank.
   const int64_t* global_shape;
   const int64_t* start;
-  /// Integers that broadcast to the output and name each element's position.
+  /// Any 64-bit ids, which broadcast to the output and name each element's position.
   const DLTensor* index;
 } randjit_options;
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "randjit/core/detail/evaluate_aes.hpp"
+#include "randjit/core/detail/failure.hpp"
 #include "randjit/core/detail/ir.hpp"
 
 namespace randjit::detail {
@@ -35,8 +36,10 @@ struct CpuCall {
   std::array<u64, 3> cube_count;
   /// 1 asks for stores that bypass the caches, and so for a fence before another thread reads them.
   u64 streams;
+  /// `fail` replaces it for a lesser element.
+  Failure failure{};
 };
-using CpuEntry = void (*)(const u64* arguments, const CpuCall* call);
+using CpuEntry = void (*)(const u64* arguments, CpuCall* call);
 
 /// A module that defines a `CpuEntry` called `program.name`. Variables are stack slots, which the
 /// compiler must promote to registers; it needs no other pass.
@@ -46,6 +49,8 @@ std::string emit_llvm(const Program& program, const CpuTarget& target);
 struct UnitCost {
   double operations;
   u64 bytes_stored;
+  /// It has loops or retries, so may take any time.
+  bool open_ended;
 };
 UnitCost estimate_unit_cost(const Program& program);
 

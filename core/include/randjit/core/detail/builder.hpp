@@ -31,6 +31,9 @@ class Builder {
   Value add_scalar(DType type);
   u32 add_buffer(DType type, Parameter::Kind kind);
 
+  /// The number that `fail` knows a message by.
+  u64 add_message(const std::string& message);
+
   /// Adds an operation without effects, or finds it already there.
   Value pure(Op op, DType type, std::span<const Value> operands, u64 immediate = 0, u16 width = 1);
   /// Adds `instruction` at the current point, with these operands after any that it has.
@@ -56,6 +59,13 @@ class Builder {
   /// The instruction that computed a value; null for a constant.
   const Instruction* definition(const Value& value);
 
+  /// Notes in a Value that it was assigned at the current point.
+  void mark_assigned(Value& value) const;
+  /// Rejects a Value that was assigned in a region that has ended.
+  void require_current(const Value& value) const;
+  /// The value without that note, for code that carries it out of the region in a Var.
+  static Value unmarked(Value value);
+
   /// What is known of a float's NaNs.
   enum class Nan : u8 { never, same_bits_everywhere, backend_specific };
   Nan nan_of(const Value& value);
@@ -67,6 +77,8 @@ class Builder {
     std::map<Number, Id> numbers;
     std::optional<Value> guard;
     bool rare = false;
+    /// An index into `ended_`.
+    std::size_t serial = 0;
   };
   struct Facts {
     /// The depth of the region that holds the instruction, or `closed`.
@@ -86,6 +98,7 @@ class Builder {
   Program program_;
   std::vector<Facts> facts_;
   std::vector<Scope> scopes_;
+  std::vector<bool> ended_{false};
 };
 
 /// While it lives nothing is being traced, so loops and variables run on the host.

@@ -18,7 +18,11 @@ struct Launch {
 class Executable {
  public:
   virtual ~Executable() = default;
+  /// If a unit meets `fail`, a host device throws `InvalidElement`. A GPU does not wait to see, and
+  /// throws from its next launch, copy or `sync`.
   virtual void launch(const Launch& launch) const = 0;
+  /// Whether the program holds a `fail`.
+  virtual bool can_fail() const = 0;
 };
 
 /// A key that starts with this word names the same program in every process that runs this build.
@@ -39,6 +43,12 @@ class Device {
   virtual void write(void* to, std::span<const std::byte> from, const Queue& queue) = 0;
   virtual void read(const void* from, std::span<std::byte> to, const Queue& queue) = 0;
   virtual void sync(const Queue& queue) = 0;
+
+  /// Whether launches are being recorded for replay, with their arguments as they are now.
+  virtual bool is_capturing(const Queue& /*queue*/) { return false; }
+  /// A u32 by which one queued launch can leave word for the next. Null if a launch ends before it
+  /// returns.
+  virtual void* mailbox() { return nullptr; }
 };
 
 /// A number that this process has never returned before, to name a traced function in cache keys.

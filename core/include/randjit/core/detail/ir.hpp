@@ -63,7 +63,8 @@ enum class Signature : u8 { number, integer, logic, real, comparison, special };
   X(loop, 1, special)         /* runs region 0; stops unless the operand is true; runs region */  \
                               /* 1; repeats. The operand may be defined in region 0 */            \
   X(later, 4, special)        /* see Later */                                                     \
-  X(item, 0, special)         /* u32, in a `later`: the item, or if `immediate` is 1 its round */
+  X(item, 0, special)         /* u32, in a `later`: the item, or if `immediate` is 1 its round */ \
+  X(fail, 6, special)         /* the words of a `Failure`. The unit goes on; the launch fails */
 // clang-format on
 
 enum class Op : u8 {
@@ -160,6 +161,8 @@ struct Program {
   /// Holds dead instructions too: only those that `body` reaches count.
   std::vector<Instruction> instructions;
   Region body;
+  /// What `fail` can say. Empty if the program has none.
+  std::vector<std::string> messages;
 
   const Instruction& operator[](Id id) const { return instructions[id]; }
 
@@ -179,7 +182,7 @@ void verify(const Program& program);
 /// Rejects one instruction whose operands have the wrong number or types.
 void verify_types(const Program& program, const Instruction& instruction);
 
-/// Unlinks whatever no store depends on.
+/// Unlinks whatever no store or `fail` depends on.
 void remove_dead_code(Program& program);
 
 /// A listing that differs whenever the programs do.

@@ -15,6 +15,7 @@ enum class Tag : u32 {
   text = 6,
   engine = 7,
   planes = 8,
+  spawn = 9,
 };
 
 /// Four words: a key, or a block of a stream.

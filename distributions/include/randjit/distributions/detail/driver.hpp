@@ -38,6 +38,9 @@ struct FillJob {
   const TensorRef* index = nullptr;
   /// Positions restart for each coordinate of this many leading axes.
   std::size_t batch_rank = 0;
+  /// Where `out` stands for a tensor with a further axis, or is a window that `window` does not
+  /// give: what errors count elements in.
+  const Window* counted_in = nullptr;
 };
 
 /// Memory for one fill's bookkeeping, on the stack unless the job is unusually large.
@@ -49,15 +52,17 @@ class Scratch : public std::pmr::monotonic_buffer_resource {
   std::array<std::byte, std::size_t{16} << 10> bytes_;
 };
 
-/// A checked job with its kernel and arguments. It keeps nothing of the job but addresses.
-class PreparedFill {
+/// One kernel over a job's elements, with its arguments.
+class PreparedPass {
  public:
+  enum class Goal : u8 { write, check };
   /// Reuses the kernel of `previous` if it is the right one, so that no cache is consulted.
-  PreparedFill(const Client& client, const FillJob& job, std::pmr::memory_resource* memory,
-               const PreparedFill* previous = nullptr);
+  PreparedPass(const Client& client, const FillJob& job, Goal goal,
+               std::pmr::memory_resource* memory, const PreparedPass* previous);
 
-  /// Queues the fill. `out` replaces the job's address, and `leading` its first operands' words.
-  void run(const Queue& queue, void* out, std::span<const u64> leading = {}) const;
+  /// Whether it could destroy an input and then fail.
+  bool needs_check() const { return in_place_ && kernel_ && kernel_->can_fail(); }
+  void run(const Queue& queue, void* out, std::span<const u64> leading, void* mailbox) const;
 
  private:
   std::pmr::vector<u64> key_;
@@ -67,6 +72,24 @@ class PreparedFill {
   CubeCount count_;
   u64 rows_ = 0;
   u64 rows_per_launch_ = 0;
+  bool in_place_ = false;
+};
+
+/// A checked job with its kernels and arguments. It keeps nothing of the job but addresses.
+class PreparedFill {
+ public:
+  PreparedFill(const Client& client, const FillJob& job, std::pmr::memory_resource* memory,
+               const PreparedFill* previous = nullptr);
+
+  /// Queues the fill. `out` replaces the job's address, and `leading` its first operands' words.
+  void run(const Client& client, void* out, std::span<const u64> leading = {}) const;
+
+ private:
+  PreparedPass write_;
+  /// Goes first where the output is also an input.
+  std::optional<PreparedPass> check_;
+  /// What errors give coordinates in.
+  Dims shape_;
 };
 
 /// Prepares and queues a job.

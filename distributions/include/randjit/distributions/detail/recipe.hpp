@@ -40,6 +40,8 @@ struct GroupValues {
   std::function<Progress(Value, std::span<const Value>, Value)> resume{};
   /// Bit j is set where round 0 is known not to finish element j.
   Value ahead = 0;
+  /// False if the only elements that are left unfinished are those that may be invalid.
+  bool defers = true;
 };
 
 /// How a recipe would like its groups dealt out to units. It must not change any value.
@@ -53,7 +55,8 @@ struct Grouping {
 };
 
 /// A stream: the value at each position, given the operands there (keys and parameters). The fill
-/// driver adds windows, strides, tails and threads. Results have the output's dtype.
+/// driver adds windows, strides, tails and threads. Results have the output's dtype. What it
+/// `require`s of an element fails the launch when it is broken.
 class Recipe {
  public:
   virtual ~Recipe() = default;
@@ -65,17 +68,20 @@ class Recipe {
   /// Whether the identity means the same in every process.
   virtual bool lasts() const { return false; }
 
-  /// `position` is a u64 below 2^60.
+  /// `position` is a u64, below 2^60 unless it comes from an index.
   virtual Value element(Value position, std::span<const Value> operands) const = 0;
 
   /// A recipe that makes several values at a position stores them itself. If this is true, `write`
   /// is called in place of `element`, with the place of the job's element in the output's buffer.
+  /// There is no buffer when only the checks are wanted.
   virtual bool writes_output() const { return false; }
-  virtual void write(std::span<const Value> /*operands*/, u32 /*buffer*/, Value /*offset*/) const {}
+  virtual void write(std::span<const Value> /*operands*/, std::optional<u32> /*buffer*/,
+                     Value /*offset*/) const {}
 
   virtual Grouping grouping() const { return {}; }
   /// The values that `element` gives for a whole group, which can share blocks among them. Each
   /// operand has a value for every position. Called only if `grouping` gives a size.
+  /// If it breaks a requirement, the driver looks for the element with `element`.
   virtual GroupValues group(const Group& group, std::span<const Line> operands) const;
 };
 

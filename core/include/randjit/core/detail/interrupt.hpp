@@ -4,8 +4,8 @@
 
 namespace randjit::detail {
 
-/// While one lives, this thread's long launches on host devices call `poll` every so often, with no
-/// lock held. An exception from it abandons the launch and leaves the output partly written.
+/// While one lives, this thread's long work on the host calls `poll` every so often, with no
+/// lock held. An exception from it abandons the work and leaves the output partly written.
 class InterruptPoint {
  public:
   explicit InterruptPoint(FunctionRef<void()> poll);

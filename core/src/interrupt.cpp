@@ -1,4 +1,4 @@
-#include "randjit/backends/detail/interrupt.hpp"
+#include "randjit/core/detail/interrupt.hpp"
 
 namespace randjit::detail {
 namespace {

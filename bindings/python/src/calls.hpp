@@ -1,0 +1,21 @@
+#pragma once
+
+#include "arguments.hpp"
+#include "randjit/core/function_ref.hpp"
+
+// What filling, sampling and plans share.
+
+namespace randjit::python {
+
+/// `dtype` is a name, or None.
+DType dtype_or_default(nb::handle dtype, const Distribution& distribution);
+/// `shape` may be None.
+Dims shape_or_default(nb::handle shape, const Distribution& distribution,
+                      const FillOptions& options, const KeySource& key = Key{});
+
+/// Runs `call` with the key, or with the next one if it is a generator, which a failure leaves as
+/// it was. The GIL orders threads that share one.
+void with_key(nb::handle key, const Client& client, FunctionRef<KeySource()> plain,
+              FunctionRef<void(const KeySource&)> call);
+
+}  // namespace randjit::python

@@ -1,0 +1,122 @@
+#include "bind.hpp"
+#include "calls.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "unlocked.hpp"
+
+namespace randjit::python {
+namespace {
+
+bool is_same_view(const TensorRef& a, const TensorRef& b) {
+  return a.data() == b.data() && a.spec() == b.spec() && a.place() == b.place();
+}
+
+/// A call's arguments, with the Python objects that they borrow.
+struct Call {
+  Call(nb::handle spec, const nb::dict& keywords)
+      : arguments(keywords), distribution(arguments.distribution(to_text(spec, "spec"))) {}
+
+  bool has_arrays() const {
+    const auto is_array = [](const NamedParam& param) {
+      return std::holds_alternative<TensorRef>(param.value);
+    };
+    return arguments.options().index || std::ranges::any_of(arguments.params(), is_array);
+  }
+
+  /// Of one with the same text and objects.
+  bool reads_same_memory(const Call& other) const {
+    if (distribution.family().id() != other.distribution.family().id()) return false;
+    const auto& index = arguments.options().index;
+    if (index && !is_same_view(*index, *other.arguments.options().index)) return false;
+    return std::ranges::equal(
+        arguments.params(), other.arguments.params(), [](const NamedParam& a, const NamedParam& b) {
+          const auto* tensor = std::get_if<TensorRef>(&a.value);
+          return tensor == nullptr || is_same_view(*tensor, std::get<TensorRef>(b.value));
+        });
+  }
+
+  Arguments arguments;
+  Distribution distribution;
+};
+
+/// Holding a tensor does not hold its memory, which its framework may move or free. So each run
+/// looks again where the arrays are, and prepares anew if they have moved.
+class OwningPlan {
+ public:
+  OwningPlan(nb::handle spec, nb::handle shape, nb::handle dtype, const nb::dict& keywords)
+      : spec_(nb::borrow(spec)),
+        keywords_(keywords),
+        call_(std::make_shared<Call>(spec, keywords)),
+        client_(call_->arguments.client(Place::host())),
+        has_arrays_(call_->has_arrays()),
+        out_(TensorSpec::dense(
+            dtype_or_default(dtype, call_->distribution),
+            shape_or_default(shape, call_->distribution, call_->arguments.options()))),
+        plan_(prepared(*call_)) {}
+
+  void fill(nb::handle out, nb::handle key, bool frozen) {
+    Borrower borrower;
+    borrower.use_stream(client_.queue().stream);
+    const TensorRef tensor = borrower.output(out);
+    if (tensor.dtype() != out_.dtype || tensor.shape() != out_.shape) {
+      detail::reject("out is {} of shape {}; the plan is for {} of shape {}",
+                     name_of(tensor.dtype()), tensor.shape().to_string(), name_of(out_.dtype),
+                     out_.shape.to_string());
+    }
+    if (has_arrays_) {
+      const auto now = std::make_shared<Call>(spec_, keywords_);
+      if (!now->reads_same_memory(*call_)) {
+        plan_ = prepared(*now);
+        call_ = now;
+      }
+      // Another thread may replace both while this one runs.
+      const auto borrowed = call_;
+      run(frozen ? plan_.frozen() : Plan(plan_), key, tensor);
+    } else {
+      run(plan_, key, tensor);
+    }
+    borrower.finish_output();
+  }
+
+  const TensorSpec& out() const { return out_; }
+
+ private:
+  Plan prepared(const Call& call) const {
+    std::optional<Plan> plan;
+    run_unlocked(
+        [&] { plan = prepare(client_, call.distribution, out_, call.arguments.options()); });
+    return *plan;
+  }
+
+  void run(const Plan& plan, nb::handle key, const TensorRef& out) const {
+    const bool waits = !call_->arguments.has_stream();
+    with_key(
+        key, client_, [&] { return to_key(key); },
+        [&](const KeySource& source) {
+          run_unlocked([&] {
+            plan.run(std::get<Key>(source), out);
+            if (waits) client_.sync();
+          });
+        });
+  }
+
+  nb::object spec_;
+  nb::dict keywords_;
+  std::shared_ptr<const Call> call_;
+  Client client_;
+  bool has_arrays_;
+  TensorSpec out_;
+  Plan plan_;
+};
+
+}  // namespace
+
+void bind_plan(nb::module_& module) {
+  const auto any = nb::arg().none();
+  nb::class_<OwningPlan>(module, "Plan")
+      .def(nb::init<nb::handle, nb::handle, nb::handle, const nb::dict&>(), any, any, any, any)
+      .def("fill", &OwningPlan::fill, any, any, any)
+      .def("shape", [](const OwningPlan& plan) { return to_python(plan.out().shape); })
+      .def("dtype", [](const OwningPlan& plan) { return to_python(plan.out().dtype); });
+}
+
+}  // namespace randjit::python

@@ -1,0 +1,101 @@
+#include "kept_table.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "randjit/core/detail/checks.hpp"
+#include "randjit/core/detail/fork.hpp"
+#include "randjit/core/kernel.hpp"
+
+namespace randjit::detail {
+
+struct KeptTable::Built {
+  const Device* device;
+  TensorRef rows;
+  Handle table;
+  /// What the rows held, if that is to be watched: on the host their elements in order, and on a
+  /// GPU their extent.
+  std::vector<std::byte> on_host{};
+  Handle on_device{};
+};
+
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+/// Visits a host tensor's elements in row-major order, as few runs as it can.
+void for_each_run(const TensorRef& tensor, FunctionRef<void(Bytes)> visit) {
+  Dims shape = tensor.shape();
+  Dims strides = tensor.strides();
+  merge_axes(shape, std::span(&strides, 1));
+  const i64 size = size_of(tensor.dtype());
+  const i64 length = strides.back() == 1 ? shape.back() : 1;
+  for (i64 first = 0; first < tensor.size(); first += length) {
+    i64 offset = 0;
+    i64 rest = first;
+    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      offset += (rest % shape[axis]) * strides[axis];
+    }
+    visit(Bytes(static_cast<const std::byte*>(tensor.data()) + (offset * size), length * size));
+  }
+}
+
+bool holds(const TensorRef& tensor, Bytes elements) {
+  bool same = true;
+  for_each_run(tensor, [&](Bytes run) {
+    same = same && std::memcmp(run.data(), elements.data(), run.size()) == 0;
+    elements = elements.subspan(run.size());
+  });
+  return same;
+}
+
+void queue_comparison(const Client& client, const TensorRef& rows, const Handle& copy) {
+  static const Kernel compare{
+      "compare", [](Unit unit, Input now, Input before) {
+        const Checks checks;
+        const Value at = unit.absolute_pos();
+        require(
+            {cast<f64>(now.load(at)) == cast<f64>(before.load(at)),
+             "a plan's vector or matrix has changed in the GPU's memory; prepare the plan again"});
+        checks.report(true, [&] { return at; }, [] {});
+      }};
+  const CubeDim dim{256};
+  compare.launch(client, cube_count_elemwise(client, rows.size(), dim), dim, rows,
+                 rows.within(copy));
+}
+
+}  // namespace
+
+/// Null only looks.
+std::shared_ptr<const KeptTable::Built> KeptTable::exchange(std::shared_ptr<const Built> built) {
+  const ForkBarrier barrier;
+  const std::lock_guard lock(mutex_);
+  return built ? std::exchange(built_, std::move(built)) : built_;
+}
+
+Handle KeptTable::get(const Client& client, const EventTable& wanted, bool frozen) {
+  const TensorRef& rows = wanted.rows();
+  const bool on_host = rows.place() == Place::host();
+  const std::shared_ptr<const Built> last = exchange(nullptr);
+  const bool same_rows = last && last->device == &client.device() &&
+                         last->rows.data() == rows.data() && last->rows.spec() == rows.spec() &&
+                         last->table.size() == wanted.bytes();
+  if (same_rows && !frozen && !on_host) queue_comparison(client, rows, last->on_device);
+  if (same_rows && (frozen || !on_host || holds(rows, last->on_host))) return last->table;
+
+  // A captured graph may hold the old tables' address.
+  Built built{&client.device(), rows, wanted.build(client, same_rows ? last->table : Handle())};
+  if (!frozen && on_host) {
+    built.on_host.reserve(rows.size() * size_of(rows.dtype()));
+    for_each_run(rows, [&](Bytes run) {
+      built.on_host.insert(built.on_host.end(), run.begin(), run.end());
+    });
+  } else if (!frozen) {
+    built.on_device = client.create(client.read<std::byte>(rows.extent()));
+  }
+  const Handle table = built.table;
+  exchange(std::make_shared<const Built>(std::move(built)));
+  return table;
+}
+
+}  // namespace randjit::detail
