@@ -1,5 +1,6 @@
 #include "flags.hpp"
 
+#include <cctype>
 #include <charconv>
 
 #include "input.hpp"
@@ -12,13 +13,40 @@ namespace {
 
 using detail::reject;
 
-std::optional<u64> as_whole(std::string_view text, u64 most) {
-  const bool hexadecimal = text.starts_with("0x");
-  u64 number = 0;
-  const auto [end, error] = std::from_chars(text.begin() + (hexadecimal ? 2 : 0), text.end(),
-                                            number, hexadecimal ? 16 : 10);
-  if (error != std::errc{} || end != text.end() || number > most) return {};
+template <class T>
+std::optional<T> as_digits(std::string_view text, int base = 10) {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
+  if (error != std::errc{} || end != text.end()) return {};
   return number;
+}
+
+/// Takes 1e6, 2.5e3 and 42.0 too. It moves the point in the text, since a float would round.
+std::optional<u64> as_decimal(std::string_view text) {
+  const std::size_t e = text.find_first_of("eE");
+  std::string digits(text.substr(0, e));
+  i64 zeros = 0;
+  if (e != std::string_view::npos) {
+    const std::string_view power = text.substr(e + 1);
+    const std::optional<u8> exponent = as_digits<u8>(power.substr(power.starts_with('+') ? 1 : 0));
+    if (!exponent) return {};
+    zeros = *exponent;
+  }
+  if (const std::size_t point = digits.find('.'); point != std::string::npos) {
+    digits.erase(point, 1);
+    zeros -= static_cast<i64>(digits.size() - point);
+    // In much of the world 1.000 is a thousand.
+    if (zeros == -3 && e == std::string_view::npos) return {};
+  }
+  for (; zeros < 0 && digits.ends_with('0'); ++zeros) digits.pop_back();
+  if (zeros < 0 || digits.empty()) return {};
+  return as_digits<u64>(digits.append(zeros, '0'));
+}
+
+std::optional<u64> as_whole(std::string_view text, u64 most) {
+  const std::optional<u64> number =
+      text.starts_with("0x") ? as_digits<u64>(text.substr(2), 16) : as_decimal(text);
+  return number && *number <= most ? number : std::nullopt;
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -39,7 +67,7 @@ Dims parse_dims(std::string_view flag, std::string_view text) {
     const std::string_view entry = trimmed(rest.substr(0, comma));
     const std::optional<u64> extent = as_whole(entry, max_elements);
     // A leading zero is how 1,000,000 would pass for three axes.
-    if (!extent || (entry.size() > 1 && entry.starts_with('0'))) {
+    if (!extent || (entry.size() > 1 && entry[0] == '0' && std::isdigit(entry[1]) != 0)) {
       reject("{} is {}; it must be a whole number from 0 to 2^60 for each axis, as in 4096,4096",
              flag, detail::quoted(text));
     }

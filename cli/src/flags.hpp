@@ -5,7 +5,7 @@
 
 namespace randjit::cli {
 
-/// A number from `least` to `most`, in decimal or as 0x hexadecimal. Errors call it `flag`.
+/// A number from `least` to `most`, written like 1000, 1e3 or 0x3e8. Errors call it `flag`.
 u64 parse_whole(std::string_view flag, std::string_view text, u64 most = ~u64{0}, u64 least = 0);
 
 /// The request that SPEC names or holds, with the flags applied.

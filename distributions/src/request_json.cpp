@@ -25,27 +25,64 @@ constexpr u64 format_version = 1;
          text.size() > longest ? "..." : "", allowed);
 }
 
-json parse(std::string_view text) {
+/// The run of letters and minus signs that holds the character at `at`.
+std::string_view word_at(std::string_view text, std::size_t at) {
+  constexpr std::string_view letters = "-ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+  if (at >= text.size() || letters.find(text[at]) == std::string_view::npos) return {};
+  const std::size_t begin = text.find_last_not_of(letters, at) + 1;
+  return text.substr(begin, text.find_first_not_of(letters, at) - begin);
+}
+
+/// What to write for a word that Python prints and JSON lacks. Empty for any other word.
+std::string_view json_spelling(std::string_view word) {
+  const std::string lower = detail::lowercase(word);
+  if (lower == "infinity" || lower == "inf") return R"("inf", with the quotes)";
+  if (lower == "-infinity" || lower == "-inf") return R"("-inf", with the quotes)";
+  if (lower == "nan") return R"("nan", with the quotes)";
+  if (word == "True") return "true";
+  if (word == "False") return "false";
+  return word == "None" ? "null" : "";
+}
+
+[[noreturn]] void reject_text(std::string_view what, std::string_view text,
+                              const json::exception& error) {
+  // JSON starts with an ASCII character, which has a zero byte in UTF-16 and UTF-32.
+  if (text.substr(0, 4).find('\0') != std::string_view::npos) {
+    reject("{} has zero bytes, as UTF-16 does; it must be JSON in UTF-8", what);
+  }
+  std::string_view reason = error.what();
+  reason.remove_prefix(reason.find(']') + 2);
+  if (const auto* syntax = dynamic_cast<const json::parse_error*>(&error)) {
+    const std::string_view word = word_at(text, syntax->byte - 1);
+    if (const std::string_view spelling = json_spelling(word); !spelling.empty()) {
+      reject("{} must be JSON, which has no {} ({}); write {}", what, word,
+             reason.substr(0, reason.find(':')), spelling);
+    }
+  }
+  // What follows "last read" is the user's own bytes, of any length and encoding.
+  reject("{} must be JSON: {}", what,
+         reason.substr(0, std::min<std::size_t>(reason.find("; last read"), 220)));
+}
+
+/// Errors call the text `what`.
+json parse(std::string_view what, std::string_view text) {
   std::vector<std::set<std::string>> open_objects;
   const auto inspect = [&](int depth, json::parse_event_t event, const json& parsed) {
     using enum json::parse_event_t;
     if (depth > static_cast<int>(max_rank) + 2) {
-      reject("the request is nested too deeply; a list may have at most {} axes", max_rank);
+      reject("{} is nested too deeply; a list may have at most {} axes", what, max_rank);
     }
     if (event == object_start) open_objects.emplace_back();
     if (event == object_end) open_objects.pop_back();
     if (event == key && !open_objects.back().insert(parsed.get<std::string>()).second) {
-      reject("the request has {} twice; give it once", detail::quoted(parsed.get<std::string>()));
+      reject("{} has {} twice; give it once", what, detail::quoted(parsed.get<std::string>()));
     }
     return true;
   };
   try {
     return json::parse(text, inspect, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const json::exception& error) {
-    // What follows "last read" is the user's own bytes, of any length and encoding.
-    std::string_view reason = error.what();
-    reason = reason.substr(0, std::min<std::size_t>(reason.find("; last read"), 250));
-    reject("the request must be JSON in UTF-8:{}", reason.substr(reason.find(']') + 1));
+    reject_text(what, text, error);
   }
 }
 
@@ -306,12 +343,12 @@ json write_dims(const Dims& dims) { return std::vector(dims.begin(), dims.end())
 
 RequestParam RequestParam::from_json(const std::string& name, std::string_view text) {
   const JsonScope scope(text.size());
-  return read_param(name, parse(text));
+  return read_param(name, parse("the list", text));
 }
 
 Request Request::from_json(std::string_view text) {
   const JsonScope scope(text.size());
-  json object = parse(text);
+  json object = parse("the request", text);
   if (!object.is_object()) reject_value("text", object, "one object, in braces");
   // First, since a later version's fields would be unknown here.
   if (const auto version = object.find("version");
