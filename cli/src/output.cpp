@@ -6,10 +6,13 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <random>
 #include <utility>
 
 #include "randjit/core/detail/fail.hpp"
@@ -28,10 +31,26 @@ void remove_unfinished_file_on_signals() {
     std::signal(number, SIG_DFL);
     std::raise(number);
   };
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU}) {
-    // One that is ignored, as under nohup, stays so.
-    if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
+  constexpr std::array not_fatal{SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+  for (int number = 1; number < NSIG; ++number) {
+    // One that is ignored, as under nohup, or that a profiler handles, stays so.
+    struct sigaction current{};
+    if (std::ranges::count(not_fatal, number) == 0 && sigaction(number, nullptr, &current) == 0 &&
+        current.sa_handler == SIG_DFL) {
+      std::signal(number, handler);
+    }
   }
+}
+
+std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// A file that has no name yet, so that not even SIGKILL leaves it behind. Gives -1 if the file
+/// system has no such files, or if there is no /proc to name it through.
+int open_unnamed(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (descriptor < 0 || access(path_of(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+  return -1;
 }
 
 /// Sets errno when it fails.
@@ -104,9 +123,12 @@ void OutputFile::open_draft(u64 size) {
                                      disk.f_bfree * disk.f_frsize));
   }
   remove_unfinished_file_on_signals();
-  draft_ = folder / ".randjit-XXXXXX";
+  std::random_device entropy;
+  draft_ = folder / fmt::format(".randjit-{:08x}{:08x}", entropy(), entropy());
   unfinished_file = draft_.c_str();
-  descriptor_ = mkstemp(draft_.data());
+  descriptor_ = open_unnamed(folder);
+  unnamed_ = descriptor_ >= 0;
+  if (!unnamed_) descriptor_ = open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600);
   if (descriptor_ < 0) unfinished_file = nullptr;
   check(descriptor_ >= 0);
   fchmod(descriptor_, mode_for(target_));
@@ -121,6 +143,15 @@ OutputFile::~OutputFile() {
 void OutputFile::write(std::span<const std::byte> bytes) { check(write_all(descriptor_, bytes)); }
 
 void OutputFile::commit() {
+  // A power cut could otherwise take the old file and leave none of the new one's data.
+  if (!draft_.empty() && access(target_.c_str(), F_OK) == 0) {
+    check(fdatasync(descriptor_) == 0 || errno == EINVAL);
+  }
+  // A link cannot replace a file, so the draft's name comes first.
+  if (unnamed_) {
+    check(linkat(AT_FDCWD, path_of(descriptor_).c_str(), AT_FDCWD, draft_.c_str(),
+                 AT_SYMLINK_FOLLOW) == 0);
+  }
   check(close(std::exchange(descriptor_, -1)) == 0);
   if (!draft_.empty()) check(std::rename(draft_.c_str(), target_.c_str()) == 0);
   unfinished_file = nullptr;

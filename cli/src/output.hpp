@@ -35,6 +35,8 @@ class OutputFile {
   /// `path_` with its links followed, and the file beside it that is being written.
   std::string target_;
   std::string draft_;
+  /// Whether the draft gets its name only when it is whole.
+  bool unnamed_ = false;
   int descriptor_ = -1;
 };
 

@@ -1,5 +1,7 @@
 """Files appear whole or not at all, whatever happens on the way."""
 
+import contextlib
+import errno
 import os
 import pty
 import re
@@ -7,11 +9,13 @@ import resource
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pytest
 from command import refuse, succeed, words
+from denial import denying
 
 
 def test_a_write_that_fails_midway_keeps_the_old_file() -> None:
@@ -57,17 +61,63 @@ def test_a_named_pipe_is_written_and_not_replaced() -> None:
     assert Path("pipe").is_fifo()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_nothing(number: signal.Signals) -> None:
-    with subprocess.Popen(
-        words("sample normal --shape 20000000 --device reference --out x.npy"),
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
-    ) as process:
-        while not os.listdir() and process.poll() is None:
-            time.sleep(0.01)
+def without_unnamed_files() -> Callable[[], None]:
+    """As on NFS."""
+    return denying("openat", 2, os.O_TMPFILE, errno.EOPNOTSUPP)
+
+
+def has_a_draft(process: subprocess.Popen[bytes]) -> bool:
+    with contextlib.suppress(FileNotFoundError):
+        links = Path(f"/proc/{process.pid}/fd").iterdir()
+        return any(link.readlink().parent == Path.cwd() for link in links)
+    return False
+
+
+def assert_only_the_old_file_outlives(number: int, prepare: Callable[[], None]) -> None:
+    def in_child() -> None:
+        prepare()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # A process that was started in the background ignores these.
+        for ignored in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(ignored, signal.SIG_DFL)
+
+    Path("x.npy").write_text("old")
+    command = words("sample normal --shape 20000000 --device reference --out x.npy")
+    with subprocess.Popen(command, preexec_fn=in_child) as process:
+        while process.poll() is None and not has_a_draft(process):
+            time.sleep(0.001)
         process.send_signal(number)
     assert process.returncode == -number
-    assert os.listdir() == []
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("x.npy", "old")]
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "QUIT", "USR1", "ALRM", "ABRT", "PROF", "RTMAX"])
+def test_a_fatal_signal_removes_a_named_draft(name: str) -> None:
+    assert_only_the_old_file_outlives(getattr(signal, f"SIG{name}"), without_unnamed_files())
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGKILL])
+def test_not_even_a_kill_leaves_an_unnamed_draft(number: int) -> None:
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("the file system has no unnamed files")
+    assert_only_the_old_file_outlives(number, lambda: None)
+
+
+def test_a_named_draft_takes_the_old_files_place() -> None:
+    Path("x.bin").write_text("old")
+    arguments = "sample bits --shape 9 --out"
+    subprocess.run(words(f"{arguments} x.bin"), preexec_fn=without_unnamed_files(), check=True)
+    assert os.listdir() == ["x.bin"]
+    assert Path("x.bin").read_bytes() == succeed(f"{arguments} -")
+
+
+def test_the_old_file_stays_unless_the_new_one_reaches_the_disk() -> None:
+    Path("x.bin").write_text("old")
+    broken_disk = denying("fdatasync", 0, 0, errno.EIO)
+    assert "Input/output" in refuse("sample bits --shape 9 --out x.bin", preexec_fn=broken_disk)
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("x.bin", "old")]
 
 
 @pytest.mark.parametrize("shape", ["1000000000000", "1000000,1000000", "500000000000,2"])
@@ -94,18 +144,6 @@ def test_a_terminal_gets_a_progress_bar_and_no_raw_bytes() -> None:
     os.close(terminal)
     assert b"42%" in os.read(screen, 1000)
     os.close(screen)
-
-
-def test_a_killed_run_keeps_the_old_file_and_leaves_only_its_hidden_draft() -> None:
-    Path("x.npy").write_text("old")
-    command = words("sample bits --shape 2000000000 --dtype u8 --out x.npy")
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and not any(p.stat().st_size for p in Path().glob(".rand*")):
-            time.sleep(0.001)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    assert Path("x.npy").read_text() == "old"
-    assert sorted(name[:9] for name in os.listdir()) == [".randjit-", "x.npy"]
 
 
 @pytest.mark.skipif(bool(os.getenv("RANDJIT_SANITIZE")), reason="sanitizers cannot run under a cap")
