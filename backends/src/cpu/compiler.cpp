@@ -2,6 +2,7 @@
 
 #include <randjit_llvm.h>
 
+#include "executable_memory.hpp"
 #include "imports.hpp"
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -65,6 +66,7 @@ void CpuCompiler::require_runnable() const {
   if (!randjit_llvm_runs_here(processor_.c_str(), into(reason))) {
     fail(ErrorKind::unavailable, "this machine cannot run code for {}: {}", name_, reason);
   }
+  require_executable_memory();
 }
 
 std::string CpuCompiler::compile(const std::string& module, bool as_assembly) const {
@@ -85,7 +87,11 @@ LoadedCode::LoadedCode(const std::string& object, const std::string& symbol) {
   std::string reason;
   code_.reset(randjit_llvm_load(object.data(), object.size(), provided.data(), provided.size(),
                                 symbol.c_str(), &address, into(reason)));
-  if (!code_) fail_in_llvm("load kernel " + symbol, reason);
+  if (!code_) {
+    // A host may lock itself down after it has opened the device.
+    require_executable_memory();
+    fail_in_llvm("load kernel " + symbol, reason);
+  }
   entry_ = reinterpret_cast<CpuEntry>(address);
 }
 
