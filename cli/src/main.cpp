@@ -12,6 +12,8 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_bad_input = 2;
+constexpr const char* threads_help =
+    "The most CPU threads (default: RANDJIT_NUM_THREADS, OMP_NUM_THREADS or all cores)";
 
 /// Unlike binding the optional itself, this tells an empty value from none.
 void add_flag(CLI::App& command, const char* name, const char* type, Flag& flag, const char* help) {
@@ -55,7 +57,7 @@ void add_sample(CLI::App& app) {
       .add_option("--device", flags->device,
                   "cpu (the default), cpu:NAME, cuda, cuda:N or reference")
       ->type_name("NAME");
-  add_flag(command, "--threads", "N", flags->threads, "The most CPU threads (default: all cores)");
+  add_flag(command, "--threads", "N", flags->threads, threads_help);
   add_flag(command, "-o,--out", "FILE", flags->out,
            "FILE.npy for NumPy; FILE.bin, or - for standard output, for raw bytes "
            "(default: print a summary)");
@@ -78,7 +80,7 @@ void add_bench(CLI::App& app) {
   };
   add_names("--engine", flags->engines, "Only these engines (default: all)");
   add_names("--device", flags->devices, "Only these devices (default: all that are available)");
-  add_flag(command, "--threads", "N", flags->threads, "The most CPU threads (default: all cores)");
+  add_flag(command, "--threads", "N", flags->threads, threads_help);
   add_flag(command, "--seconds", "S", flags->seconds, "How long to time each row (default: 0.1)");
   command.add_flag("--json", flags->json, "Print JSON");
   command.callback([flags, spec] {

@@ -292,10 +292,10 @@ TEST_F(Host, WhenNoThreadCanStartTheCallerWorksAlone) {
     constexpr uid_t nobody = 65534;
     ASSERT_TRUE(geteuid() != 0 || setuid(nobody) == 0);
     set_limit(RLIMIT_NPROC, 0);
-    EXPECT_TRUE(salted_kernel_works(open_device("cpu"), 1, 4'000'000));
+    EXPECT_TRUE(salted_kernel_works(open_device("cpu").with_threads(2), 1, 4'000'000));
     EXPECT_EQ(thread_count(), 1);
     set_limit(RLIMIT_NPROC, RLIM_INFINITY);
-    EXPECT_TRUE(salted_kernel_works(open_device("cpu"), 1, 4'000'000));
+    EXPECT_TRUE(salted_kernel_works(open_device("cpu").with_threads(2), 1, 4'000'000));
     EXPECT_GT(thread_count(), 1);
   }));
 }

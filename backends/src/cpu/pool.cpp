@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <pthreadpool.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -12,29 +11,14 @@
 #include <memory>
 #include <mutex>
 
+#include "affinity.hpp"
+#include "openmp_places.hpp"
 #include "randjit/core/cube.hpp"
 #include "randjit/core/detail/fork.hpp"
+#include "thread_limit.hpp"
 
 namespace randjit::detail {
 namespace {
-
-/// The cores that this thread may run on.
-class Affinity {
- public:
-  static Affinity current() {
-    Affinity affinity;
-    sched_getaffinity(0, sizeof affinity.mask_, affinity.mask_.data());
-    return affinity;
-  }
-  u64 cores() const { return std::max(CPU_COUNT_S(sizeof mask_, mask_.data()), 1); }
-  bool operator==(const Affinity& other) const {
-    return CPU_EQUAL_S(sizeof mask_, mask_.data(), other.mask_.data());
-  }
-
- private:
-  /// Room for the 8192 cores that Linux supports.
-  std::array<cpu_set_t, 8> mask_{};
-};
 
 /// Ranges that any thread may take, so that a slow core holds no one up.
 struct Job {
@@ -106,14 +90,18 @@ class Pool {
     pool.finished_.fetch_add(1, std::memory_order_release);
   }
 
-  /// New threads inherit the caller's cores, and leave signals to the host's own threads.
+  /// New threads inherit the caller's cores and signal mask, so it takes on theirs meanwhile. They
+  /// leave signals to the host's own threads.
   void rebuild(u64 workers, const Affinity& affinity) {
     pthreadpool_destroy(threads_);
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    const Affinity own = Affinity::current();
+    if (own != affinity) affinity.apply();
     threads_ = create_threads(std::min(std::bit_ceil(workers), affinity.cores()));
+    if (own != affinity) own.apply();
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     affinity_ = affinity;
   }
@@ -132,9 +120,9 @@ constinit std::array<Pool, 14> pools{};
 }  // namespace
 
 void parallel_ranges(u64 count, u64 grain, int threads, FunctionRef<void(u64, u64)> run) {
-  const Affinity affinity = Affinity::current();
-  u64 workers = std::min(count / grain, affinity.cores());
-  if (threads > 0) workers = std::min<u64>(workers, threads);
+  const Affinity affinity = without_openmp_binding(Affinity::current());
+  const u64 limit = threads > 0 ? threads : default_thread_limit();
+  const u64 workers = std::min({count / grain, affinity.cores(), limit});
   if (workers <= 1) return run(0, count);
 
   constexpr u64 ranges_per_worker = 64;

@@ -6,8 +6,8 @@
 namespace randjit::detail {
 
 /// Calls `run(begin, end)` on ranges that cover [0, count) once, and returns when all are done.
-/// It uses at most `threads` threads (0 for no limit), only cores that the caller may run on, and
-/// one thread for every `grain` items at most. `run` must not throw.
+/// It uses at most `threads` threads (0 for `default_thread_limit`), only cores that the caller may
+/// run on, and one thread for every `grain` items at most. `run` must not throw.
 void parallel_ranges(u64 count, u64 grain, int threads, FunctionRef<void(u64, u64)> run);
 
 }  // namespace randjit::detail
