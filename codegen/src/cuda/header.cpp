@@ -13,22 +13,89 @@ using Params = std::span<const std::pair<std::string, std::optional<Scalar>>>;
 /// The output, the key's halves and the position.
 constexpr std::size_t first_param = 4;
 
+// GCC clears __GCC_IEC_559 under any option that breaks the standard's arithmetic. Clang has no
+// such macro, but rejects the pragma then, and warns of a NaN or an infinity that it was told to
+// ignore.
+//
+// Functions are static, or the linker would keep one copy of each for all the headers in a program.
 constexpr std::string_view opening = R"(#pragma once
 
 #include <math.h>
 #include <string.h>
 
-#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
-#error "fast-math changes the values of this sampler"
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+    (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "fast-math changes the values of this sampler; compile this file with -fno-fast-math"
+#elif defined(__clang__) && !defined(__NVCC__)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpragmas"
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma float_control(except, on, push)  // fast-math changes the values; use -fno-fast-math
+#pragma float_control(pop)
+#pragma clang diagnostic error "-Wnan-infinity-disabled"
+static_assert(sizeof(__builtin_isnan(0.0)), "");  // fast-math changes the values; use -fhonor-nans
+static_assert(sizeof(__builtin_isinf(0.0)), "");  // fast-math changes the values; use -fhonor-infinities
+#pragma clang diagnostic pop
 #endif
 #if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2
 #error "x87 arithmetic changes the values of this sampler; use -mfpmath=sse"
 #endif
 
 #ifdef __CUDACC__
-#define RANDJIT_INLINE __host__ __device__ inline
+#define RANDJIT_INLINE static __host__ __device__ inline
 #else
-#define RANDJIT_INLINE inline
+#define RANDJIT_INLINE static inline
+#endif
+// With two callers, a long function would no longer be inlined and see constant keys and parameters.
+#ifdef __GNUC__
+#define RANDJIT_ALWAYS_INLINE __attribute__((always_inline)) RANDJIT_INLINE
+#else
+#define RANDJIT_ALWAYS_INLINE RANDJIT_INLINE
+#endif
+)";
+
+// Linking any part of a program with fast-math makes all of it flush subnormals, which no compile
+// of the header can see. The call through a volatile pointer keeps the arithmetic between the
+// switches.
+constexpr std::string_view float_modes =
+    R"(#if defined(__GNUC__) && defined(__x86_64__) && !defined(__CUDA_ARCH__)
+const u32 standard_modes = 0x1f80, status_flags = 0x3f;
+RANDJIT_INLINE u32 modes() { u32 x; asm volatile("stmxcsr %0" : "=m"(x)); return x; }
+RANDJIT_INLINE void set_modes(u32 x) { asm volatile("ldmxcsr %0" : : "m"(x) : "memory"); }
+#elif defined(__GNUC__) && defined(__aarch64__) && !defined(__CUDA_ARCH__)
+const u32 standard_modes = 0, status_flags = 0;
+RANDJIT_INLINE u32 modes() { u64 x; asm volatile("mrs %0, fpcr" : "=r"(x)); return u32(x); }
+RANDJIT_INLINE void set_modes(u32 x) { asm volatile("msr fpcr, %0" : : "r"(u64(x)) : "memory"); }
+#else
+const u32 standard_modes = 0, status_flags = 0;
+RANDJIT_INLINE u32 modes() { return 0; }
+RANDJIT_INLINE void set_modes(u32) {}
+#endif
+
+template <class... Args>
+RANDJIT_INLINE void compute_apart(Args... args) { compute(args...); }
+
+// Rounds to nearest and keeps subnormals, whatever the caller's modes are.
+template <class... Args>
+RANDJIT_INLINE void compute_in_standard_modes(Args... args) {
+  const u32 callers = modes();
+  if ((callers & ~status_flags) == standard_modes) return compute(args...);
+  void (*volatile apart)(Args...) = compute_apart<Args...>;
+  set_modes(standard_modes);
+  apart(args...);
+  set_modes(callers);
+}
+)";
+
+// nvcc has no macro for its options, but folds this call, and its assembler then rejects the text.
+constexpr std::string_view refusal_to_flush = R"(#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+extern "C" __device__ int __nvvm_reflect(const char*);
+RANDJIT_INLINE void refuse_to_flush() {
+  if (__nvvm_reflect("__CUDA_FTZ"))
+    asm volatile("fast_math_changes_the_values_of_this_sampler__compile_with_ftz_false;");
+}
+#else
+RANDJIT_INLINE void refuse_to_flush() {}
 #endif
 )";
 
@@ -154,6 +221,13 @@ std::string declared_params(const Program& program, Params params) {
   return list;
 }
 
+/// A GPU flushes no other type.
+bool uses_f32(const Program& program) {
+  bool found = false;
+  program.walk(program.body, [&](Id id) { found = found || program[id].type == DType::f32; });
+  return found;
+}
+
 /// Packs the arguments for `compute` and unpacks its result, where the host's intrinsics hide
 /// CUDA's.
 std::string typed_function(const Program& program) {
@@ -165,15 +239,19 @@ std::string typed_function(const Program& program) {
     params += fmt::format("{}{} p{}", n == 1 ? "" : ", ", type_name(type), n);
     arguments += ", " + to_bits(type, fmt::format("p{}", n));
   }
+  const bool may_flush = uses_f32(program);
   return fmt::format(
       R"(
+{}{}
 RANDJIT_INLINE {} element({}) {{
-  {} bits = 0;
-  compute(&bits{});
+{}  {} bits = 0;
+  compute_in_standard_modes(&bits{});
   return {};
 }}
 )",
-      type_name(dtype), params, bits_name(dtype), arguments, from_bits(dtype, "bits"));
+      float_modes, may_flush ? refusal_to_flush : "", type_name(dtype), params,
+      may_flush ? "  refuse_to_flush();\n" : "", bits_name(dtype), arguments,
+      from_bits(dtype, "bits"));
 }
 
 std::string public_function(const Program& program, Params params) {
@@ -186,8 +264,8 @@ struct Key {{
   detail::u64 k, s;
 }};
 
-// The element at a row-major position, as {}. A parameter out of range, or a position of 2^60 or
-// more, gives NaN or the integer sentinel.
+// The element at a row-major position, as {}. A parameter out of range gives NaN or the integer
+// sentinel.
 RANDJIT_INLINE {} sample(
     Key key, detail::u64 position{}) {{
   return detail::element(key.k, key.s, position{});
@@ -203,7 +281,7 @@ std::string emit_header(const Program& program, cuda::Params params) {
   using namespace cuda;
   return fmt::format(
       R"(// Made by randjit. Compiles as C++11 and as CUDA, and gives the library's bits.
-// Define RANDJIT_NAMESPACE first to use several such headers in one program.
+// Define RANDJIT_NAMESPACE first to use several such headers in one source file.
 {}
 #ifndef RANDJIT_NAMESPACE
 #define RANDJIT_NAMESPACE randjit_{}
@@ -220,10 +298,12 @@ namespace detail {{
 
 #undef RANDJIT_NAMESPACE
 #undef RANDJIT_INLINE
+#undef RANDJIT_ALWAYS_INLINE
 )",
       opening, program.name, integer_types(), host_intrinsics, half_conversions("RANDJIT_INLINE"),
-      aes_support(program, "RANDJIT_INLINE"), emit_function(program, "RANDJIT_INLINE void compute"),
-      typed_function(program), public_function(program, params));
+      aes_support(program, "RANDJIT_INLINE"),
+      emit_function(program, "RANDJIT_ALWAYS_INLINE void compute"), typed_function(program),
+      public_function(program, params));
 }
 
 }  // namespace randjit::detail
