@@ -1,5 +1,6 @@
 """JAX on the CPU, as four devices."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -261,10 +262,13 @@ def test_a_continuous_draws_parameter_refuses_a_tangent(transform) -> None:
 WIDE_CALLS = [
     ("bernoulli", {"p": np.array([1 - 1e-9, 1e-50, 0.5, 0.1])}),
     ("normal() + (t - 1.7e9)", {"t": 1.7e9 + np.arange(4.0)}),
-    ("normal() + (t - 1.7e9)", {"t": [1_700_000_001, 2**40, 3, 4]}),
-    ("normal() + (t - 1.7e9)", {"t": np.array(1.7e9 + 1)}),
+    ("normal() + (t - 1.7e9)", {"t": [1_700_000_001, 2**40, 3, 4], "dtype": "f32"}),
+    ("normal() + (t - 1.7e9)", {"t": np.array(1.7e9 + 1, ">f8")}),
     ("uniform", {"index": np.arange(8)[::2] << 40}),
     ("uniform", {"index": [2**32, 2**33, 0, 2**59]}),
+    ("uniform", {"index": [-1, 2**63, 2**63 + 1, 2**60]}),
+    ("uniform", {"index": 2**64 - 1}),
+    ("quantiles", {"values": [0.1, 0.2, 0.3, 1e9 + 0.7]}),
 ]
 
 
@@ -284,6 +288,111 @@ def test_64_bits_survive_transformations(transform) -> None:
     ids = np.arange(3) << 40
     loss = TRANSFORMS[transform](lambda x: (x * rjx.sample("normal", KEY, 3, index=ids)).sum())
     assert_same(jax.grad(loss)(LOGITS), rj.normal(KEY, index=ids))
+
+
+def test_a_negative_id_is_the_same_in_any_width() -> None:
+    expected = rj.normal(KEY, index=np.array([2**64 - 1, 2**64 - 2**31], np.uint64))
+    assert_same(rjx.sample("normal", KEY, index=jnp.array([-1, -(2**31)], np.int32)), expected)
+
+
+def sharded_over(*spec):
+    return functools.partial(jax.jit, out_shardings=NamedSharding(mesh_of(), P(*spec)))
+
+
+@pytest.mark.parametrize(
+    ("spec", "name", "others"),
+    [
+        ("quantiles", "values", {}),
+        ("histogram", "weights", {"edges": [0, 1, 2, 3, 5, 8, 13]}),
+        ("mixture(w, [normal(), 1, 2, 3, 4, 5])", "w", {}),
+    ],
+)
+def test_lists_reach_each_device_and_each_row_whole(spec, name, others) -> None:
+    def draw(words, entries):
+        return rjx.sample(spec, words, 6, **{name: entries}, **others)
+
+    # As long as the output, so that a list could pass for a broadcast array.
+    lists = np.array([[0, 1, 2, 30, 40, 50], [1, 1, 2, 3, 5, 8]], np.float32)
+    expected = np.array([rj.sample(spec, WORDS, (4, 6), **{name: x}, **others) for x in lists])
+    assert_same(draw(KEYS[0], lists[0].tolist()), expected[0, 0])
+    cut = jax.device_put(lists[0], NamedSharding(mesh_of(), P("x")))
+    assert_same(sharded_over("x")(draw)(WORDS[0], cut), expected[0, 0])
+    batched = jax.vmap(jax.vmap(draw, (0, None)), (None, 0))
+    assert_same(sharded_over("x", None, "y")(batched)(WORDS, lists), expected)
+    batched = jax.vmap(jax.vmap(draw, (None, 0)), (0, None))
+    assert_same(batched(WORDS, lists), expected.swapaxes(0, 1))
+
+
+@pytest.mark.parametrize(
+    ("spec", "params", "shape"),
+    [
+        ("poisson", {"rate": np.arange(6, dtype=np.float32).reshape(2, 3)}, (2, 3)),
+        ("categorical", {"logits": np.eye(3, 5, dtype=np.float32)}, (3,)),
+        ("permutation", {"n": 5}, (5,)),
+    ],
+)
+def test_the_shape_follows_from_the_arguments(spec, params, shape) -> None:
+    traced = {name: value for name, value in params.items() if np.ndim(value)}
+    values = jax.jit(lambda arrays: rjx.sample(spec, KEY, **params | arrays))(traced)
+    assert_same(values, rj.sample(spec, KEY, shape, "i32", **params))
+
+
+def test_a_sharded_permutation_with_an_index_keeps_its_length() -> None:
+    draw = sharded_over("x")(lambda index: rjx.sample("permutation", KEY, index=index))
+    assert_same(draw(np.arange(6)), rj.permutation(KEY, 6, dtype="i32"))
+
+
+@pytest.mark.parametrize(
+    ("spec", "params"), [("normal", {"mean": np.arange(6.0)}), ("dirichlet", {"alpha": [2] * 6})]
+)
+def test_each_key_of_a_batch_fills_its_own_part(spec, params) -> None:
+    def draw(keys):
+        return rjx.sample(spec, keys, (len(keys), 3, 6), **params)
+
+    ids = [7, -7, 2**63, 0]
+    keys = KEY.fold_in(ids)
+    expected = np.array([rj.sample(spec, KEY.fold_in(each), (3, 6), **params) for each in ids])
+    assert_same(draw(native(keys)), expected)
+    values, shapes = run_without_collectives(sharded_over("x", None, "y")(draw), keys)
+    assert_same(values, expected)
+    assert shapes == {"2,3,3"}
+    assert_same(jax.vmap(draw)(keys.reshape(2, 2, 4)), expected.reshape(2, 2, 3, 6))
+    assert_same(rjx.sample("normal", keys), [rj.normal(KEY.fold_in(each)) for each in ids])
+
+
+@pytest.mark.parametrize("spec", [(), ("x",)])
+def test_an_invalid_element_fails_the_xla_call(spec) -> None:
+    draw = sharded_over(*spec)(lambda rate: rjx.sample("poisson", KEY, rate=rate))
+    rates = np.array([1, 2, 3, -1.5], np.float32)
+    with pytest.raises(jax.errors.JaxRuntimeError, match="rate is -1.5.*element 3"):
+        draw(rates).block_until_ready()
+    assert_same(draw(abs(rates)), rj.poisson(KEY, rate=abs(rates), dtype="i32"))
+
+
+def test_a_result_beyond_32_bits_fails_without_x64() -> None:
+    assert rj.zipf(KEY, 100, 1.01).max() >= 2**31
+    with pytest.raises(jax.errors.JaxRuntimeError, match="i32"):
+        rjx.sample("zipf", KEY, 100, alpha=1.01).block_until_ready()
+
+
+def test_padding_is_never_taken_for_an_element() -> None:
+    uneven = NamedSharding(mesh_of(), P(("x", "y")))
+
+    # The zeros that XLA pads uneven shards with are invalid here.
+    def draw(alpha):
+        values = rjx.sample("gamma", KEY, alpha=jax.lax.with_sharding_constraint(alpha, uneven))
+        return jax.lax.with_sharding_constraint(values, uneven)
+
+    alphas = np.arange(1, 22, dtype=np.float32).reshape(3, 7)
+    expected = [rj.gamma(KEY, alpha=row) for row in alphas]
+    assert_same(jax.jit(draw)(alphas[0]), expected[0])
+    assert_same(jax.jit(jax.vmap(draw))(alphas), expected)
+    assert_same(jax.lax.map(draw, alphas, batch_size=2), expected)
+
+
+def test_the_default_dtype_is_not_judged_by_a_traced_parameter() -> None:
+    draw = jax.jit(lambda std: rjx.sample("normal", KEY, 4, mean=1.7e9, std=std))
+    assert_same(draw(10**6), rj.normal(KEY, 4, 1.7e9, 1e6))
 
 
 def test_numbers_and_dtypes_arrive_whole() -> None:
@@ -308,9 +417,13 @@ def test_numbers_and_dtypes_arrive_whole() -> None:
         ({"std": np.ones(3)}, "broadcast"),
         ({"dtype": "f64"}, "jax_enable_x64"),
         ({"spec": "f64(normal())"}, "jax_enable_x64"),
-        ({"mean": np.ma.masked_equal([1.0, 2, -99, 4], -99)}, "mean is a masked array"),
+        ({"mean": np.ma.masked_equal([1.0, 2, -99, 4], -99)}, "mean has masked elements"),
         ({"key": rj.Generator(0)}, "key is a Generator.*next_key"),
         ({"key": np.zeros(2, np.uint32)}, "four uint32"),
+        ({"key": WORDS[:3]}, r"key is a batch of shape \(3,\)"),
+        ({"spec": "integers", "low": 0, "high": 2**40}, "jax_enable_x64"),
+        ({"mean": np.full(4, 1.7e9), "std": 10}, "f64"),
+        ({"spec": "dirichlet", "alpha": np.ones(4), "index": [7]}, r"key.fold_in\(ids\)"),
         ({"out_sharding": "x"}, "NamedSharding"),
         ({"threads": 2}, "threads"),
         ({"start": 2}, "global_shape"),

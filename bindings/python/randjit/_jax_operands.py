@@ -23,10 +23,7 @@ def as_array(name: str, value: Any) -> Any:
     """A JAX array, or else a NumPy one, since JAX would narrow 64-bit values and say nothing."""
     if isinstance(value, Array):
         return value
-    if _is_traced(value):
-        return jnp.asarray(value)
-    # A copy, because JAX may read it after the caller has changed it.
-    return host_array(name, value).copy()
+    return jnp.asarray(value) if _is_traced(value) else host_array(name, value)
 
 
 def is_too_wide(array: Any) -> bool:

@@ -27,7 +27,7 @@ from ._jax_operands import (
     split_start,
 )
 from ._keys import Key
-from ._windows import align, is_array, outer_window
+from ._windows import Layout, is_array, lay_out, outer_window, shape_if_given
 
 
 def _listed(words: Iterable[Any]) -> str:
@@ -50,6 +50,8 @@ class _Sample(BlockwiseCall):
     paired: tuple[tuple[str, np.dtype[Any]], ...] = ()
     # The arrays of which a launch takes just one: a traced start, and an expression's lists.
     single: tuple[str, ...] = ()
+    # No dtype was given, and only the handler sees the values that may be too fine for the default.
+    check_default: bool = False
 
     def batched(self, size: int) -> Self:
         call = super().batched(size)
@@ -81,6 +83,7 @@ class _Sample(BlockwiseCall):
             arrays=_listed(arrays),
             global_shape=_listed(self.global_shape),
             start=_listed(self.start),
+            check_default=self.check_default,
         )
 
     def _row_by_row(self, shape: tuple[int, ...], shard: Array | None, operands: Any) -> Any:
@@ -105,21 +108,27 @@ def key_bits(words: Array, width: int, shape: Shape) -> Array:
     return result
 
 
-def _result_dtype(name: str, given: bool) -> np.dtype[Any]:
-    wanted = numpy_dtype(name)
-    held: np.dtype[Any] = jax.dtypes.canonicalize_dtype(wanted)
+def _result_dtype(spec: str, layout: Layout, given: bool, arguments: dict[str, Any]) -> Any:
+    wanted = numpy_dtype(layout.dtype)
+    held = jax.dtypes.canonicalize_dtype(wanted)
+    if held == wanted:
+        return held
     # An integer that does not fit fails the call, but a float would be rounded.
-    if held != wanted and (given or wanted.kind == "f"):
+    if given or wanted.kind == "f":
         raise ValueError(f"the result's dtype is {wanted}, which needs jax_enable_x64")
+    try:
+        lay_out(spec, layout.shape, held.name, arguments)
+    except ValueError as error:
+        raise ValueError(f"{error}. With jax_enable_x64 the dtype would be {wanted}") from None
     return held
 
 
-def _is_discrete(spec: str, shape: tuple[int, ...], dtype: str, arguments: dict[str, Any]) -> bool:
+def _is_discrete(spec: str, layout: Layout, arguments: dict[str, Any]) -> bool:
     """Whether the draws are whole numbers, whichever dtype holds them."""
-    if not jnp.issubdtype(numpy_dtype(dtype), jnp.floating):
+    if not jnp.issubdtype(numpy_dtype(layout.dtype), jnp.floating):
         return True
     try:
-        default = align(spec, shape, None, arguments)[0]
+        default = lay_out(spec, layout.shape, None, arguments).dtype
     except ValueError:
         return False
     return not jnp.issubdtype(numpy_dtype(default), jnp.floating)
@@ -146,7 +155,7 @@ def _named_sharding(sharding: Any, shape: tuple[int, ...]) -> NamedSharding | No
 def sample(
     spec: str,
     key: Key | Any,
-    shape: Shape = (),
+    shape: Shape | None = None,
     dtype: Any = None,
     *,
     out_sharding: NamedSharding | PartitionSpec | None = None,
@@ -157,14 +166,16 @@ def sample(
 ) -> Array:
     """A JAX array equal to `randjit.sample(...)`, under `jit`, `vmap`, `scan` and any sharding.
 
+    A discrete draw has no derivative. Differentiating a continuous draw's parameter is an error.
+
     Args:
         key: A Key, its `words()` as an array that may be traced, or a JAX key of `native_prng`.
-        dtype: As for `randjit.sample`, but a default of 64 bits is 32 without `jax_enable_x64`.
+            The leading axes of a batch of these match the output's first.
+        dtype: As for `randjit.sample`, but a default of i64 is i32 without `jax_enable_x64`.
         out_sharding: Needed on a mesh with explicit axes. Otherwise the compiler chooses.
         start: May be traced.
         **params: Numbers, which are compiled into the XLA program, or arrays. Also `index`.
     """
-    shape = as_shape(shape)
     for name in ("device", "threads", "cuda_stream"):
         if name in params:
             raise ValueError(f"{name} is given; under JAX it is the runtime's to choose")
@@ -173,38 +184,43 @@ def sample(
     elif global_shape is not None:
         raise ValueError("both index and a window are given; give one of them")
     keys = key_words(key)
-    arrays = {name: as_array(name, value) for name, value in params.items() if is_array(value)}
-    arguments = {**params, **arrays, "engine": engine}
-    result_dtype, alignments = align(spec, shape, dtype_name(dtype), arguments)
+    arrays = {name: as_array(name, x) for name, x in params.items() if is_array(name, x)}
+    numbers = {name: value for name, value in params.items() if name not in arrays}
+    arguments = {**numbers, **arrays, "engine": engine}
+    layout = lay_out(spec, shape_if_given(shape), dtype_name(dtype), arguments, keys.shape[:-1])
+    shape, alignments = layout.shape, layout.alignments
 
     operands = {name: arrays[name].reshape(part.shape) for name, part in alignments.items()}
     if traced := [name for name, value in operands.items() if may_carry_tangent(value)]:
-        discrete = _is_discrete(spec, shape, result_dtype, arguments)
+        discrete = _is_discrete(spec, layout, arguments)
         for name in traced:
             value = operands[name]
             operands[name] = jax.lax.stop_gradient(value) if discrete else no_tangent(name, value)
     paired = {name: value.dtype for name, value in operands.items() if is_too_wide(value)}
     operands |= {name: as_pairs(operands[name]) for name in paired}
-    shared = [0, *(part.shared for part in alignments.values())]
-    single = []
+    shared = [keys.ndim - 1, *(part.shared for part in alignments.values())]
+    single = [name for name, part in alignments.items() if part.is_list]
     start, offset = split_start(start, len(shape))
     if offset is not None:
         operands["start"] = offset
         shared.append(0)
         single.append("start")
 
-    numbers = (f"{name},{_number_text(x)}" for name, x in params.items() if name not in arrays)
+    unread = (value for name, value in arrays.items() if name != "index")
     call = _Sample(
         shape,
         tuple(shared),
         spec,
-        _result_dtype(result_dtype, given=dtype is not None),
+        _result_dtype(spec, layout, dtype is not None, arguments),
         engine or _core.engines()[0],
         *outer_window(shape, global_shape, start),
-        numbers=_listed(numbers),
+        numbers=_listed(
+            f"{name},{_number_text(x)}" for name, x in (numbers | layout.implied).items()
+        ),
         arrays=tuple(operands),
         paired=tuple(paired.items()),
         single=tuple(single),
+        check_default=dtype is None and any(isinstance(x, Array) for x in unread),
     )
     result: Array = run(call, _named_sharding(out_sharding, shape), keys, *operands.values())[0]
     return result

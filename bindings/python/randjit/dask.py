@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import dask.array as da
@@ -11,9 +12,9 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from . import _fill
-from ._arrays import Shape, as_shape, dtype_name, numpy_dtype
-from ._keys import Generator, Key, key_for_call
-from ._windows import align, host_array, is_array, outer_window
+from ._arrays import Shape, dtype_name, numpy_dtype
+from ._keys import Generator, Key, key_for_call, key_source
+from ._windows import Alignment, host_array, is_array, lay_out, outer_window, shape_if_given
 
 __all__ = ["sample"]
 
@@ -40,35 +41,69 @@ def _sample_chunk(
     arguments = {**fixed, **dict(zip(names, arrays, strict=True))}
     if arguments["global_shape"] is not None:
         arguments["start"] = [first + part.start for first, part in zip(origin, box, strict=True)]
-    return _fill.sample(shape=[part.stop - part.start for part in box], **arguments)
+    try:
+        return _fill.sample(shape=[part.stop - part.start for part in box], **arguments)
+    except ValueError as error:
+        place = ", ".join(f"{part.start}:{part.stop}" for part in box)
+        raise ValueError(f"in the chunk [{place}]: {error}") from None
+
+
+def _as_array(name: str, value: Any) -> Any:
+    if not isinstance(value, da.Array):
+        return host_array(name, value)
+    if math.isnan(value.size):
+        raise ValueError(
+            f"{name} has shape {value.shape}; its chunks must have known sizes, as after "
+            "compute_chunk_sizes()"
+        )
+    return value
+
+
+def _key_array(key: Any) -> Any:
+    """The words of a key or a batch that is given as an array, or else None."""
+    if isinstance(key, Key | Generator):
+        return None
+    words = _as_array("key", key_source(key))
+    if (words.shape[-1], words.dtype) not in ((4, np.uint32), (2, np.uint64)):
+        raise ValueError(
+            f"key has dtype {words.dtype} and shape {words.shape}; its last axis must be four "
+            "uint32 or two uint64"
+        )
+    return words
 
 
 def sample(
     spec: str,
-    key: Key | Generator,
-    shape: Shape,
+    key: Key | Generator | Any,
+    shape: Shape | None = None,
     chunks: Any = "auto",
     dtype: Any = None,
     **arguments: Any,
 ) -> Any:
     """A lazy array equal to `randjit.sample(spec, key, shape, dtype, **arguments)`.
 
-    Parameters and `index` may be Dask arrays. Each task uses one thread unless `threads` is given.
+    Parameters, `index` and a batch of keys may be Dask arrays. Each task uses one thread unless
+    `threads` is given.
     """
-    shape = as_shape(shape)
     window = arguments.pop("global_shape", None), arguments.pop("start", None)
-    global_shape, origin = outer_window(shape, *window)
-    arrays = {
-        name: value if isinstance(value, da.Array) else host_array(name, value)
-        for name, value in arguments.items()
-        if is_array(value)
-    }
+    arrays = {name: _as_array(name, x) for name, x in arguments.items() if is_array(name, x)}
+    numbers = {name: value for name, value in arguments.items() if name not in arrays}
     if "index" in arrays and window[0] is not None:
         raise ValueError("both index and a window are given; give one of them")
+    keys = _key_array(key)
+    batch = () if keys is None else keys.shape[:-1]
     # The device is the workers' to open.
-    checked = {**arguments, **arrays, "device": None}
-    result_dtype, alignments = align(spec, shape, dtype_name(dtype), checked)
-    meta = np.empty((0,) * len(shape), numpy_dtype(result_dtype))
+    checked = {**numbers, **arrays, "device": None}
+    layout = lay_out(spec, shape_if_given(shape), dtype_name(dtype), checked, batch)
+    shape, alignments = layout.shape, dict(layout.alignments)
+    global_shape, origin = outer_window(shape, *window)
+    # Only a task can tell whether the default dtype is too coarse for a lazy parameter's values.
+    is_decided = dtype is not None or not any(
+        isinstance(arrays[name], da.Array) for name in arrays.keys() - {"index"}
+    )
+    if keys is not None:
+        arrays["key"], alignments["key"] = keys, Alignment(keys.shape, len(batch))
+    meta = np.empty((0,) * len(shape), numpy_dtype(layout.dtype))
     chunks = da.core.normalize_chunks(chunks, shape, dtype=meta.dtype)
 
     axes = tuple(map(str, range(len(shape))))
@@ -88,13 +123,12 @@ def sample(
         labels = tuple(axes[axis] if alignment.follows(axis) else f"{name}:{axis}" for axis in own)
         operands += [da.asarray(arrays[name]).reshape(alignment.shape).rechunk(cuts), labels]
 
-    numbers = {name: value for name, value in arguments.items() if name not in arrays}
+    fixed = {"threads": 1, **numbers, **layout.implied, "spec": spec}
+    fixed["dtype"] = layout.dtype if is_decided else None
+    fixed["global_shape"] = None if "index" in arrays else global_shape
     with key_for_call(key) as words:
-        if not isinstance(words, tuple):
-            raise ValueError(f"key is {key!r}; it must be a Key or a Generator")
-        whole = None if "index" in arrays else global_shape
-        fixed = {"threads": 1, **numbers, "global_shape": whole}
-        fixed.update(spec=spec, key=Key(words), dtype=result_dtype)
+        if keys is None:
+            fixed["key"] = Key(words)
         task = functools.partial(_sample_chunk, fixed, list(alignments), origin)
         return da.blockwise(
             task, axes, *operands, token="randjit", meta=meta, concatenate=True, align_arrays=False
