@@ -33,7 +33,7 @@ Client Client::on(void* stream) const {
 
 Client Client::with_threads(int threads) const {
   if (threads < 0 || threads > most_threads) {
-    detail::reject("threads is {}; it must be from 1 to {}, or 0 for all cores", threads,
+    detail::reject("threads is {}; it must be from 1 to {}, or 0 for the default", threads,
                    most_threads);
   }
   Client client = *this;

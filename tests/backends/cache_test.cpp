@@ -39,6 +39,7 @@ class CountingDevice final : public CachingDevice {
  private:
   struct Nothing final : Executable {
     void launch(const Launch&) const override {}
+    bool can_fail() const override { return false; }
   };
   std::shared_ptr<const Executable> compile(const Source& source) override {
     on_compile(source.program());

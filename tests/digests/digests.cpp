@@ -8,6 +8,7 @@
 #include <set>
 
 #include "expression/functions.hpp"
+#include "randjit/core/error.hpp"
 #include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/event.hpp"
 #include "randjit/distributions/registry.hpp"

@@ -18,7 +18,7 @@ struct DigestLine {
   bool is_request() const { return subject.starts_with('{'); }
   /// Whether it has so many elements, to reach rare paths, that an interpreter takes seconds.
   bool is_long() const;
-  /// The digest of what `client` makes today.
+  /// The digest of what `client` makes today, or `invalid` if the call fails.
   std::string compute(const Client& client) const;
 };
 

@@ -16,7 +16,7 @@ constexpr std::array words{DType::u32, DType::u64};
 
 std::vector<Value> inputs(DType type, Interval busy, int count, u64 seed = 1) {
   std::vector<Value> values = edge_values(type);
-  for (const Value x : sampled_values(type, busy, count, seed)) values.push_back(x);
+  for (const Value& x : sampled_values(type, busy, count, seed)) values.push_back(x);
   return values;
 }
 
@@ -24,8 +24,8 @@ std::vector<Value> inputs(DType type, Interval busy, int count, u64 seed = 1) {
 std::array<std::vector<Value>, 2> pairs(DType type, Interval first, Interval second, int count) {
   std::array result{sampled_values(type, first, count, 1), sampled_values(type, second, count, 2)};
   std::ranges::rotate(result[1], result[1].begin() + count / 2 + 1);
-  for (const Value x : edge_values(type)) {
-    for (const Value y : edge_values(type)) {
+  for (const Value& x : edge_values(type)) {
+    for (const Value& y : edge_values(type)) {
       result[0].push_back(x);
       result[1].push_back(y);
     }
@@ -53,7 +53,7 @@ TEST(Math, UnaryFunctionsAreWithinTheirStatedErrors) {
   for (const Unary& unary : unary_functions()) {
     for (const DType type : floats) {
       Worst worst;
-      for (const Value x : inputs(type, unary.busy, 4000)) {
+      for (const Value& x : inputs(type, unary.busy, 4000)) {
         if (unary.holds_at != nullptr && !unary.holds_at(number(x))) continue;
         worst.note(unary.error(type, number(x), number(unary.function(x))), number(x));
       }
@@ -84,7 +84,7 @@ TEST(Math, PowIsWithinItsStatedError) {
     const auto [xs, ys] = pairs(type, {0, 3}, {-100, 100}, 4000);
     for (std::size_t n = 0; n < xs.size(); ++n) note_binary(worst, pow, mpfr_pow, xs[n], ys[n]);
     // Results near the ends of the format magnify the logarithm's error most.
-    for (const Value x : sampled_values(type, {0.5, 2}, 8000)) {
+    for (const Value& x : sampled_values(type, {0.5, 2}, 8000)) {
       const f64 y = (type == DType::f32 ? 87 : 707) / std::log(number(x));
       note_binary(worst, pow, mpfr_pow, x, cast(type, y));
     }
@@ -103,7 +103,7 @@ TEST(Math, Atan2IsWithinItsStatedError) {
 
 TEST(Math, CheapVariantsGiveTheSameBitsOnTheirRanges) {
   for (const DType type : floats) {
-    for (const Value x : inputs(type, {-750, 750}, 4000)) {
+    for (const Value& x : inputs(type, {-750, 750}, 4000)) {
       const f64 size = std::abs(number(x));
       if (size >= (type == DType::f32 ? 0x1p-126 : 0x1p-1022) && size < HUGE_VAL) {
         ASSERT_EQ(log_positive(abs(x)).bits(), log(abs(x)).bits()) << size;

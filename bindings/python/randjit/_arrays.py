@@ -33,7 +33,8 @@ def as_shape(shape: Shape, argument: str = "shape") -> tuple[int, ...]:
 
 def as_array(values: Any, argument: str) -> NDArray[Any]:
     """What the library reads of a list, or of anything else that NumPy makes an array of."""
-    return np.asanyarray(as_ids(values) if argument == "index" else values)
+    array: NDArray[Any] = np.asanyarray(as_ids(values) if argument == "index" else values)
+    return array
 
 
 def dtype_name(dtype: Any) -> str | None:

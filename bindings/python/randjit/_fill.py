@@ -28,7 +28,7 @@ def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
     Keyword Args:
         engine: One of `engines()`.
         device: One of `devices()`. By default the one that holds `out`.
-        threads: The most CPU threads to use. By default all cores.
+        threads: The most CPU threads to use. By default all that the environment allows.
         global_shape, start: `out` is the box at `start` of a tensor of `global_shape`.
         index: Any 64-bit ids, which name each element's position in place of its row-major index.
         cuda_stream: The address of a stream to queue on. Without it the call waits for the GPU.

@@ -77,7 +77,7 @@ class Key:
         return np.array(self._words, np.uint32)
 
     @overload
-    def fold_in(self, data: int | np.integer[Any] | str | bytes) -> Key: ...
+    def fold_in(self, data: int | np.integer[Any] | str | bytes) -> Key: ...  # type: ignore[overload-overlap]
     @overload
     def fold_in(self, data: ArrayLike) -> NDArray[np.uint32]: ...
     def fold_in(self, data: Any) -> Key | NDArray[np.uint32]:

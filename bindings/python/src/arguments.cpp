@@ -72,7 +72,7 @@ void Arguments::set_option(std::string_view name, nb::handle value) {
     device_ = open_device(to_text(value, name));
   } else if (name == "threads") {
     const i64 threads = to_integer(value, name);
-    if (threads < 0) reject_object(value, name, "positive, or 0 for all cores");
+    if (threads < 0) reject_object(value, name, "positive, or 0 for the default");
     threads_ = static_cast<int>(std::min<i64>(threads, std::numeric_limits<int>::max()));
   } else if (name == "global_shape") {
     global_shape_ = to_dims(value, name);

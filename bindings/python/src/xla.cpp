@@ -1,12 +1,14 @@
 // The custom calls behind randjit.jax. Each runs on the CPU or on the call's CUDA stream.
 
 #include <xla/ffi/api/ffi.h>
+#include <cstdio>
 
 #include "bind.hpp"
 #include "common/clients.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/blocks.hpp"
+#include "randjit/distributions/defaults.hpp"
 #include "randjit/distributions/expression.hpp"
 #include "randjit/distributions/fill.hpp"
 #include "randjit/distributions/streams/jax.hpp"
@@ -116,7 +118,17 @@ void sample(const Call& call) {
     }
   }
   if (!options.index) options.window = window;
-  fill(call.client, call.operand(0), parse_distribution(call.text("spec"), params), out, options);
+  const Distribution distribution = parse_distribution(call.text("spec"), params);
+  if (value_of(call.attributes.get<bool>("check_default"))) default_dtype_for(distribution);
+  try {
+    fill(call.client, call.operand(0), distribution, out, options);
+  } catch (const Error& error) {
+    // If the other devices go on to a collective, XLA never reports this one's failure.
+    if (call.text("arrays").find("#shard") != std::string_view::npos) {
+      std::fprintf(stderr, "randjit: %s\n", error.what());
+    }
+    throw;
+  }
 }
 
 void threefry(const Call& call) {

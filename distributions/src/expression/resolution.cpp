@@ -59,6 +59,8 @@ Resolution::Resolution(const Graph& graph, const std::vector<Term>& terms, DType
 }
 
 std::optional<Id> Resolution::coarse_input(const Node& node) const {
+  // A float output shows its own steps.
+  if (node.op != Op::cast && node.stored && is_float(dtype_) && !compares(node)) return {};
   if (makes_whole(node))
     return origins_[node.inputs[0]] ? std::optional(node.inputs[0]) : std::nullopt;
   if (!compares(node) || origins_[node.inputs[0]] == origins_[node.inputs[1]]) return {};

@@ -93,7 +93,7 @@ typedef struct randjit_options {
   size_t size;
   /// By default "philox4x32_10".
   const char* engine;
-  /// The most CPU threads to use. By default all cores.
+  /// The most CPU threads to use. By default all that the environment allows.
   int64_t threads;
   /// The output is the box at `start` of a tensor of this shape. Each has the output's rank.
   const int64_t* global_shape;
