@@ -86,6 +86,50 @@ def test_bad_calls_are_refused() -> None:
     assert not x.any()
 
 
+def test_operands_without_values_are_refused() -> None:
+    x, freed = torch.zeros(4), torch.ones(4)
+    freed.untyped_storage().resize_(0)
+    words = torch.from_numpy(KEY.words()).to("meta")
+    refusals: list[tuple[Any, str]] = [
+        (lambda: rjt.fill_(x, "normal", KEY, mean=x.to("meta")), "mean is on the meta device"),
+        (lambda: rjt.fill_(x, "normal", words), "key is on the meta device"),
+        (lambda: rjt.dropout(x, 0.5, words), "key is on the meta device"),
+        (lambda: rjt.stochastic_round(x, torch.float16, words), "key is on the meta device"),
+        (lambda: rjt.fill_(x, "normal", KEY, mean=np.ma.masked_all(4)), "mean is a masked array"),
+        (lambda: rjt.fill_(x, "normal", KEY, mean=freed), "mean has had its storage freed"),
+        (lambda: rjt.fill_(freed, "normal", KEY), "storage freed"),
+    ]
+    for call, message in refusals:
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert not x.any()
+
+
+def test_the_default_device_does_not_reach_keys_or_arrays() -> None:
+    out, mean = torch.zeros(4), np.arange(4, dtype=">f4")
+    for key in (KEY, KEY.words(), rj.Generator(KEY)):
+        with torch.device("meta"):
+            rjt.fill_(out.zero_(), "normal", key, mean=mean)
+        assert_same(out, rj.normal(KEY, 4, mean=[0, 1, 2, 3]))
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_negated_views_keep_their_sign(mode: Any) -> None:
+    def negated() -> torch.Tensor:
+        view = torch.complex(torch.zeros(8), torch.full((8,), -3.0)).conj().imag
+        assert view.is_neg()
+        return view
+
+    with mode():
+        expected = rj.normal(KEY, 8, mean=3)
+        assert_same(rjt.fill_(negated(), "normal", KEY, mean=3).resolve_neg(), expected)
+        assert_same(rjt.fill_(torch.empty(8), "normal", KEY, mean=negated()), expected)
+        both = negated()
+        assert_same(rjt.fill_(both, "normal", KEY, mean=both).resolve_neg(), expected)
+        assert_same(rjt.dropout(negated(), 0.5, KEY), rj.bernoulli(KEY, 8) * np.float32(6))
+        assert rjt.stochastic_round(negated(), torch.float16, KEY).eq(3).all()
+
+
 def test_dropout_stores_no_mask() -> None:
     x = torch.ones(100, 50, requires_grad=True)
     saved: list[torch.Tensor] = []
@@ -124,6 +168,7 @@ def test_opcheck(keys: Any) -> None:
     params = ("std,mean", [0.5], [torch.ones(4)], None, None)
     ops = torch.ops.randjit
     torch.library.opcheck(ops.fill_, (torch.empty(6, 4), "normal", *place, *params))
+    torch.library.opcheck(ops.filled, (torch.empty(6, 4), "normal", *place, *params))
     torch.library.opcheck(ops.dropout, (x, 0.3, *place))
     torch.library.opcheck(ops.stochastic_round, (x, torch.bfloat16, *place))
 
@@ -131,53 +176,23 @@ def test_opcheck(keys: Any) -> None:
 def test_compiled_code_follows_its_key(monkeypatch: pytest.MonkeyPatch, tmp_path: Any) -> None:
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
 
-    def step(x: torch.Tensor, key: Any) -> Any:
-        noise = rjt.fill_(torch.empty(5, 8), "normal", key, mean=x.detach(), std=0.1)
-        return rjt.stochastic_round(rjt.dropout(x, 0.5, key), torch.float16, key), noise
+    def step(x: torch.Tensor, buffer: torch.Tensor, key: Any) -> Any:
+        before = buffer * 2
+        rjt.fill_(buffer, "normal", key, mean=x.detach(), std=0.1)
+        return rjt.stochastic_round(rjt.dropout(x, 0.5, key), torch.float16, key), x * before
 
     def run(function: Any, key: Any) -> list[Any]:
-        x = torch.linspace(0, 1, 8).requires_grad_()
-        rounded, noise = function(x, key)
-        return [rounded, noise, *torch.autograd.grad(rounded.sum(), x)]
+        x, buffer = torch.linspace(0, 1, 8).requires_grad_(), torch.ones(8)
+        rounded, product = function(x, buffer, key)
+        assert torch.equal(product, 2 * x)
+        return [rounded, buffer, *torch.autograd.grad(rounded.sum() + product.sum(), x)]
 
-    compiled = torch.compile(step, fullgraph=True)
+    # Probing for vector instructions and precompiling their headers takes most of a minute.
+    options = {"cpp.vec_isa_ok": False, "cpp_cache_precompile_headers": False}
+    compiled = torch.compile(step, fullgraph=True, options=options)
     for number, key in enumerate(KEY.split(5)):
         with torch.compiler.set_stance("fail_on_recompile" if number >= 2 else "default"):
             torch.testing.assert_close(run(compiled, key), run(step, key), rtol=0, atol=0)
-
-
-def small_model() -> Any:
-    model = nn.Sequential(
-        nn.Embedding(10, 4, padding_idx=2), nn.BatchNorm1d(4), nn.Linear(4, 10), nn.Conv1d(2, 3, 8)
-    )
-    model[2].weight = model[0].weight
-    return model
-
-
-def test_a_meta_module_gets_the_values_of_a_real_one() -> None:
-    with torch.device("meta"):
-        meta = small_model()
-    rjt.init_(meta, KEY)
-    real = small_model()
-    rjt.init_(torch.compile(real), KEY)
-    torch.testing.assert_close(meta.state_dict(), real.state_dict(), rtol=0, atol=0)
-    assert meta[2].weight is meta[0].weight and meta[0].weight.requires_grad
-
-    embedding = rj.normal(KEY.fold_in("0.weight"), (10, 4))
-    embedding[2] = 0
-    assert_same(meta[0].weight.detach(), embedding)
-    kernel = rj.uniform(KEY.fold_in("3.weight"), (3, 2, 8), -0.25, 0.25)
-    assert_same(meta[3].weight.detach(), kernel)
-    assert_same(rjt.init_(nn.Conv1d(2, 3, 8), KEY, prefix="3").weight.detach(), kernel)
-    assert meta[1].weight.eq(1).all() and meta[1].running_var.eq(1).all() and not meta[2].bias.any()
-
-
-def test_a_meta_buffer_needs_a_rule() -> None:
-    module = nn.Linear(2, 2, device="meta")
-    module.register_buffer("table", torch.empty(3, device="meta"))
-    with pytest.raises(ValueError, match="table is on the meta device"):
-        rjt.init_(module, KEY)
-    assert module.weight.is_meta
 
 
 class Noise(torch.utils.data.Dataset):

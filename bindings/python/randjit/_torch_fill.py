@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor
 
+from . import _torch_autograd, _torch_recompute, _torch_vmap
 from . import _torch_ops as ops
 from ._arrays import as_extents
-from ._keys import Generator, Key, key_for_call
+from ._torch_keys import KeyOperands, TorchKey, with_key
 from ._torch_shards import local_boxes
 from ._windows import align, outer_window
 
 _Tensor = TypeVar("_Tensor", bound=Tensor)
-TorchKey: TypeAlias = Key | Generator | Tensor
-_KeyOperands = tuple[tuple[int, ...], Tensor | None]
 
-
-def _with_key(key: TorchKey, call: Callable[[_KeyOperands], Any]) -> Any:
-    if isinstance(key, Key):
-        return call((key._words, None))
-    if isinstance(key, Tensor):
-        return call(((0, 0, 0, 0), key))
-    with key_for_call(key) as source:
-        return _with_key(Key(source) if isinstance(source, tuple) else torch.tensor(source), call)
+_torch_autograd.register()
+_torch_recompute.register()
+_torch_vmap.register()
 
 
 def _as_operand(name: str, value: Any, device: torch.device) -> Any:
@@ -39,25 +32,43 @@ def _as_operand(name: str, value: Any, device: torch.device) -> Any:
         return value.item()
     if isinstance(value, str) or value is None:
         raise ValueError(f"{name} is {value!r}; it must be a number or a tensor")
-    return torch.from_numpy(np.array(value)).to(device)
+    if isinstance(value, np.ma.MaskedArray):
+        raise ValueError(f"{name} is a masked array; it must be a plain one, as from filled()")
+    array = np.array(value)
+    if not torch.compiler.is_dynamo_compiling():
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return torch.from_numpy(array).to(device)
 
 
 def _fill_plain(
-    out: Tensor, spec: str, key: _KeyOperands, window: Any, params: dict[str, Any], *settings: Any
+    out: Tensor, spec: str, key: KeyOperands, window: Any, params: dict[str, Any], *settings: Any
 ) -> None:
+    is_compiling = torch.compiler.is_compiling()
+    if is_compiling and out.requires_grad and out.is_leaf:
+        # The compiler traces a mutated input as a copy, which is no leaf.
+        leaf, out = out, out.detach()
+        params = {name: out if value is leaf else value for name, value in params.items()}
     numbers = {name: value for name, value in params.items() if not isinstance(value, Tensor)}
     tensors = {name: value for name, value in params.items() if isinstance(value, Tensor)}
     names = ",".join([*numbers, *tensors])
-    ops.fill_(out, spec, *key, *window, names, [*numbers.values()], [*tensors.values()], *settings)
+    arguments = spec, *key, *window, names, [*numbers.values()], [*tensors.values()], *settings
+    if is_compiling:
+        # Inductor may move an earlier read of `out` past a custom operator that mutates it.
+        values = ops.filled(out, *arguments)
+        with torch.no_grad():
+            out.copy_(values)
+    else:
+        ops.fill_(out, *arguments)
 
 
-def _require_one_key(key: _KeyOperands) -> None:
+def _require_one_key(key: KeyOperands) -> None:
     if key[1] is not None and key[1].ndim != 1:
         raise ValueError(f"key has shape {tuple(key[1].shape)}; a DTensor takes a single key")
 
 
+@torch.no_grad()
 def _fill_shards(
-    out: DTensor, spec: str, key: _KeyOperands, window: Any, params: dict[str, Any], *settings: Any
+    out: DTensor, spec: str, key: KeyOperands, window: Any, params: dict[str, Any], *settings: Any
 ) -> None:
     _require_one_key(key)
     global_shape, origin = outer_window(out.shape, *window)
@@ -94,13 +105,12 @@ def fill_(
     """Fills a tensor in place, on the current stream, and returns it.
 
     A DTensor gets its own part of the whole, with no communication. Like `torch.nn.init`, this is
-    not recorded by autograd. `key` may be a tensor of `Key.words()` on the same device, which is
-    read when the kernel runs. The other arguments are those of `randjit.fill`.
+    not recorded by autograd, so a parameter that needs a gradient is refused. `key` may be a tensor
+    of `Key.words()` on the same device, which is read when the kernel runs. The other arguments are
+    those of `randjit.fill`.
     """
     if not isinstance(tensor, Tensor):
         raise ValueError(f"tensor is a {type(tensor).__name__}; it must be a torch.Tensor")
-    if torch.is_grad_enabled() and tensor.requires_grad and not tensor.is_leaf:
-        raise ValueError("tensor is part of an autograd graph; fill it under torch.no_grad()")
     operands = {
         name: _as_operand(name, value, tensor.device)
         for name, value in params.items()
@@ -110,13 +120,15 @@ def fill_(
         value if value is None or isinstance(value, tuple | list) else as_extents(value, name)
         for name, value in (("global_shape", global_shape), ("start", start))
     ]
-    run: Any = _fill_shards if isinstance(tensor, DTensor) else _fill_plain
-    with torch.no_grad():
-        _with_key(key, lambda words: run(tensor, spec, words, window, operands, engine, device))
+    run: Any = _fill_plain
+    if isinstance(tensor, DTensor):
+        _torch_autograd.refuse_gradients(tensor, operands)
+        run = _fill_shards
+    with_key(key, tensor, lambda words: run(tensor, spec, words, window, operands, engine, device))
     return tensor
 
 
-def _elementwise(operator: Any, x: Tensor, setting: Any, key: _KeyOperands) -> Tensor:
+def _elementwise(operator: Any, x: Tensor, setting: Any, key: KeyOperands) -> Tensor:
     if not isinstance(x, DTensor):
         plain: Tensor = operator(x, setting, *key, None, None)
         return plain
@@ -134,13 +146,15 @@ def dropout(x: Tensor, p: float, key: TorchKey) -> Tensor:
 
     No mask is stored: the backward pass draws it again from the key.
     """
-    result: Tensor = _with_key(key, lambda words: _elementwise(ops.dropout, x, p, words))
+    if isinstance(p, Tensor) and p.requires_grad:
+        raise ValueError("p requires a gradient, and dropout has none in p; it must be a number")
+    result: Tensor = with_key(key, x, lambda words: _elementwise(ops.dropout, x, p, words))
     return result
 
 
 def stochastic_round(x: Tensor, dtype: torch.dtype, key: TorchKey) -> Tensor:
     """Rounds f32 values up or down to bfloat16 or float16, so that their expectation is kept."""
-    result: Tensor = _with_key(
-        key, lambda words: _elementwise(ops.stochastic_round, x, dtype, words)
+    result: Tensor = with_key(
+        key, x, lambda words: _elementwise(ops.stochastic_round, x, dtype, words)
     )
     return result

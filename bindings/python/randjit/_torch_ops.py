@@ -1,22 +1,34 @@
-"""The custom operators in `torch.ops.randjit`. They take plain tensors, and keys as four words."""
+"""The operators in `torch.ops.randjit`. They take plain tensors, and keys as four words.
 
-from collections.abc import Sequence
+They are registered key by key, because `torch.library.custom_op` gives a zero derivative in forward
+mode and none under `torch.func`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.types import Number
 
 from . import _core
 
 _ROUNDED_DTYPES = (torch.bfloat16, torch.float16)
+_PLACE = "SymInt[] words, Tensor? keys, SymInt[]? global_shape, SymInt[]? start"
+# `names` lists those of `numbers` and then of `tensors`, with commas between.
+_FILL = (
+    f"str spec, {_PLACE}, str names, Scalar[] numbers, Tensor[] tensors, str? engine, str? device"
+)
+
+library = torch.library.Library("randjit", "DEF")
 
 
 def _view(tensor: Tensor, argument: str) -> _core.View:
-    if tensor.device.type not in ("cpu", "cuda") or tensor.layout != torch.strided:
+    if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout != torch.strided:
         raise ValueError(
             f"{argument} is {tensor.layout} on {tensor.device}; it must be strided, on cpu or cuda"
         )
+    if not tensor.untyped_storage().nbytes() and tensor.numel():
+        raise ValueError(f"{argument} has had its storage freed; it must have memory")
     dtype = str(tensor.dtype).removeprefix("torch.")
     return _core.View(tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), tensor.get_device())
 
@@ -35,87 +47,87 @@ def _run(
     _core.fill(_view(out, "the tensor"), spec, key, keywords)
 
 
-@torch.library.custom_op("randjit::fill_", mutates_args=("out",))
-def fill_(
-    out: Tensor,
-    spec: str,
-    words: Sequence[int],
-    keys: Tensor | None,
-    global_shape: Sequence[int] | None,
-    start: Sequence[int] | None,
-    names: str,
-    numbers: Sequence[Number],
-    tensors: Sequence[Tensor],
-    engine: str | None,
-    device: str | None,
-) -> None:
-    """`names` lists those of `numbers` and then of `tensors`, with commas between."""
-    arguments: dict[str, Any] = dict(
-        zip(names.split(",") if names else (), (*numbers, *tensors), strict=True)
-    )
+def _require_values(out: Tensor, operands: Mapping[str, Any]) -> None:
+    """One meta operand sends the whole call to the kernel that writes nothing."""
+    for name, value in operands.items():
+        if isinstance(value, Tensor) and value.is_meta and not out.is_meta:
+            raise ValueError(
+                f"{name} is on the meta device, so it has no values; it must be on {out.device}"
+            )
+
+
+def named(names: str, numbers: Sequence[Any], tensors: Sequence[Tensor]) -> dict[str, Any]:
+    return dict(zip(names.split(",") if names else (), (*numbers, *tensors), strict=True))
+
+
+def _fill(out: Tensor, spec: str, words: Sequence[int], keys: Tensor | None, *rest: Any) -> None:
+    global_shape, start, names, numbers, tensors, engine, device = rest
+    if out.is_neg():
+        out.copy_(_filled(out, spec, words, keys, *rest))
+        return
+    arguments = named(names, numbers, [tensor.resolve_neg() for tensor in tensors])
     arguments.update(global_shape=global_shape, start=start, engine=engine, device=device)
+    torch.autograd.graph.increment_version(out)
     _run(out, spec, words, keys, arguments)
 
 
-def _dropout_result(x: Tensor, p: float, *_: Any) -> Tensor:
+def _fake_fill(out: Tensor, spec: str, words: Any, keys: Tensor | None, *rest: Any) -> None:
+    _require_values(out, {"key": keys, **named(*rest[2:5])})
+
+
+def _filled(like: Tensor, *arguments: Any) -> Tensor:
+    out = torch.empty_like(like)
+    _fill(out, *arguments)
+    return out
+
+
+def _fake_filled(like: Tensor, *arguments: Any) -> Tensor:
+    _fake_fill(like, *arguments)
+    return torch.empty_like(like)
+
+
+def _fake_dropout(x: Tensor, p: float, words: Any, keys: Tensor | None, *window: Any) -> Tensor:
     if not x.is_floating_point():
         raise ValueError(f"x has dtype {x.dtype}; it must hold floats")
+    _require_values(x, {"key": keys})
     return torch.empty_like(x)
 
 
-@torch.library.custom_op("randjit::dropout", mutates_args=())
-def dropout(
-    x: Tensor,
-    p: float,
-    words: Sequence[int],
-    keys: Tensor | None,
-    global_shape: Sequence[int] | None,
-    start: Sequence[int] | None,
-) -> Tensor:
+def _dropout(x: Tensor, p: float, words: Any, keys: Tensor | None, *window: Any) -> Tensor:
     if not 0 <= p <= 1:
         raise ValueError(f"p is {p}; it must be in [0, 1]")
-    out = _dropout_result(x, p)
-    arguments = {"x": x, "p": p, "global_shape": global_shape, "start": start}
+    out = _fake_dropout(x, p, words, keys)
+    arguments = {"x": x, "p": p, "global_shape": window[0], "start": window[1]}
     _run(out, "where(bernoulli(1 - p), x / (1 - p), 0)", words, keys, arguments)
     return out
 
 
-def _remember_mask(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, ctx.p, ctx.words, keys, *ctx.window = inputs
-    ctx.save_for_backward(keys)
-
-
-def _dropout_backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-    return dropout(gradient, ctx.p, ctx.words, *ctx.saved_tensors, *ctx.window), *[None] * 5
-
-
-def _rounded_result(x: Tensor, dtype: torch.dtype, *_: Any) -> Tensor:
+def _fake_round(x: Tensor, dtype: Any, words: Any, keys: Tensor | None, *window: Any) -> Tensor:
     if dtype not in _ROUNDED_DTYPES:
         raise ValueError(f"dtype is {dtype}; it must be torch.bfloat16 or torch.float16")
+    _require_values(x, {"key": keys})
     return torch.empty_like(x, dtype=dtype)
 
 
-@torch.library.custom_op("randjit::stochastic_round", mutates_args=())
-def stochastic_round(
-    x: Tensor,
-    dtype: torch.dtype,
-    words: Sequence[int],
-    keys: Tensor | None,
-    global_shape: Sequence[int] | None,
-    start: Sequence[int] | None,
-) -> Tensor:
-    out = _rounded_result(x, dtype)
-    arguments = {"x": x, "global_shape": global_shape, "start": start}
+def _round(x: Tensor, dtype: Any, words: Any, keys: Tensor | None, *window: Any) -> Tensor:
+    out = _fake_round(x, dtype, words, keys)
+    arguments = {"x": x, "global_shape": window[0], "start": window[1]}
     _run(out, "stochastic_round(x)", words, keys, arguments)
     return out
 
 
-def _rounding_backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-    """The expected result is the input, so the gradient passes through. Autograd widens it."""
-    return gradient, *[None] * 5
+def _define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    name = library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+    library.impl(name, torch._disable_dynamo(kernel), "CompositeExplicitAutograd")
+    torch.library.register_fake(f"randjit::{name}", fake, lib=library)
+    return getattr(torch.ops.randjit, name).default
 
 
-dropout.register_fake(_dropout_result)
-dropout.register_autograd(_dropout_backward, setup_context=_remember_mask)
-stochastic_round.register_fake(_rounded_result)
-stochastic_round.register_autograd(_rounding_backward)
+fill_ = _define(f"fill_(Tensor(a!) out, {_FILL}) -> ()", _fill, _fake_fill)
+# PyTorch resolves negated views for other operators, but fails on one that returns nothing.
+library.impl(fill_, torch.library.fallthrough_kernel, "Negative")
+filled = _define(f"filled(Tensor like, {_FILL}) -> Tensor", _filled, _fake_filled)
+dropout = _define(f"dropout(Tensor x, float p, {_PLACE}) -> Tensor", _dropout, _fake_dropout)
+stochastic_round = _define(
+    f"stochastic_round(Tensor x, ScalarType dtype, {_PLACE}) -> Tensor", _round, _fake_round
+)
