@@ -31,14 +31,14 @@ class Model(nn.Module):
         )
         self.head = nn.Linear(WIDTH, VOCABULARY, bias=False)
         self.head.weight = self.embed.weight
+        self.reset_parameters()
 
-
-def rule(name: str, module: nn.Module, tensor: torch.Tensor) -> str | float | None:
-    """Truncated normals, which are narrower where a block adds to the residual stream."""
-    if tensor.ndim < 2:
-        return rjt.default_rule(name, module, tensor)
-    std = 0.02 / (2 * DEPTH) ** 0.5 if name.endswith("down.weight") else 0.02
-    return f"truncated_normal(0, {std}, {-3 * std}, {3 * std})"
+    def reset_parameters(self) -> None:
+        """Truncated normals, which are narrower where a block adds to the residual stream."""
+        for name, weight in self.named_parameters():
+            if weight.ndim == 2:
+                std = 0.02 / (2 * DEPTH) ** 0.5 if name.endswith("down.weight") else 0.02
+                nn.init.trunc_normal_(weight, 0, std, -3 * std, 3 * std)
 
 
 def initialise_and_check() -> None:
@@ -52,10 +52,10 @@ def initialise_and_check() -> None:
         parallelize_module(block, mesh["tp"], {"up": ColwiseParallel(), "down": RowwiseParallel()})
     fully_shard(model, mesh=mesh["dp"])
     key = rj.key(42)
-    rjt.init_(model, key, rule)
+    rjt.init_(model, key)
 
     # A real model is too large for this check.
-    alone = rjt.init_(Model(), key, rule).state_dict()
+    alone = rjt.init_(Model(), key).state_dict()
     for name, tensor in model.state_dict().items():
         assert torch.equal(tensor.full_tensor(), alone[name]), name
     assert model.head.weight is model.embed.weight

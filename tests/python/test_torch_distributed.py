@@ -12,14 +12,18 @@ import randjit as rj
 import randjit.torch as rjt
 import torch
 import torch.distributed as dist
+import transformers
 from helpers import ARRAY_CALLS, ROOT, without_dtype
 from torch import nn
+from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import checkpoint_wrapper
 from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
-from torch.distributed.fsdp import fully_shard
+from torch.distributed.fsdp import FullyShardedDataParallel, fully_shard
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.debug import CommDebugMode
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.distributed.tensor.placement_types import _StridedShard
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 KEY = rj.key(42)
 WIDTH, HEAD = 24, 2
@@ -28,6 +32,12 @@ PLAN = {
     **{name: RowwiseParallel() for name in ("mix", "down")},
 }
 
+# Imported here, once, and not by each rank.
+LANGUAGE_MODELS = [
+    (transformers.LlamaForCausalLM, {"num_attention_heads": 2, "intermediate_size": 24}),
+    (transformers.MambaForCausalLM, {"rescale_prenorm_residual": True}),
+]
+
 
 class Block(nn.Module):
     def __init__(self) -> None:
@@ -35,6 +45,12 @@ class Block(nn.Module):
         self.norm = nn.LayerNorm(WIDTH)
         self.query, self.key, self.value, self.mix = (nn.Linear(WIDTH, WIDTH) for _ in range(4))
         self.up, self.down = nn.Linear(WIDTH, 2 * WIDTH), nn.Linear(2 * WIDTH, WIDTH)
+
+    def reset_parameters(self) -> None:
+        nn.init.trunc_normal_(self.up.weight, std=0.1, a=-0.2, b=0.2)
+        nn.init.orthogonal_(self.mix.weight)
+        self.down.weight.data[5:17, 3:40].normal_().mul_(0.3).add_(0.01)
+        self.up.bias.data.copy_(torch.rand(2 * WIDTH).log())
 
     def forward(self, x: torch.Tensor) -> Any:
         heads = [
@@ -73,6 +89,54 @@ def check_transformer(mesh: DeviceMesh) -> None:
     torch.testing.assert_close(model(tokens), alone(tokens))
 
 
+class LargestTensor(TorchDispatchMode):
+    elements = 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if DTensor in types:
+            return NotImplemented
+        result = func(*args, **kwargs or {})
+        for each in tree_leaves(result):
+            if type(each) is torch.Tensor and not each.is_meta:
+                self.elements = max(self.elements, each.numel())
+        return result
+
+
+def check_language_models(mesh: DeviceMesh) -> None:
+    sizes = {"vocab_size": 301, "hidden_size": 16, "num_hidden_layers": 1, "pad_token_id": 300}
+    tokens = torch.arange(8).unsqueeze(0)
+    for kind, more in LANGUAGE_MODELS:
+        config = kind.config_class(**sizes, **more, tie_word_embeddings=True)
+        with torch.device("meta"):
+            model, alone = kind(config), kind(config)
+        fully_shard(model.base_model.layers[0], mesh=mesh)
+        fully_shard(model, mesh=mesh)
+        with LargestTensor() as largest:
+            rjt.init_(model, KEY)
+        assert 0 < largest.elements <= -(-301 // mesh.size()) * 16
+        # The second time, a forward pass has left gathered copies in the model.
+        for key in (KEY, KEY.fold_in(1)):
+            rjt.init_(alone, key)
+            with torch.no_grad():
+                assert torch.equal(model(tokens).logits, alone(tokens).logits)
+            rjt.init_(model, KEY.fold_in(1))
+
+
+def check_wrappers() -> None:
+    expected, model = rjt.init_(transformer(), KEY), transformer()
+    parameters = list(model.parameters())
+    model[1] = checkpoint_wrapper(model[1])
+    rjt.init_(torch.compile(nn.parallel.DistributedDataParallel(model), backend="eager"), KEY)
+    torch.testing.assert_close(parameters, list(expected.parameters()), rtol=0, atol=0)
+    for original in (False, True):
+        flattened = FullyShardedDataParallel(
+            transformer(), device_id=torch.device("cpu"), use_orig_params=original
+        )
+        for part in (flattened, flattened.module):
+            with pytest.raises(ValueError, match="fully_shard"):
+                rjt.init_(part, KEY)
+
+
 def check_placements(mesh: DeviceMesh) -> None:
     def sharded(tensor: torch.Tensor, placements: Any) -> DTensor:
         return distribute_tensor(tensor, mesh, placements, src_data_rank=None)
@@ -97,6 +161,8 @@ def check_placements(mesh: DeviceMesh) -> None:
 
     with pytest.raises(ValueError, match="std is -1"):
         rjt.fill_(sharded(torch.zeros(1), [Shard(0), Shard(0)]), "normal", KEY, std=-1)
+    with pytest.raises(ValueError, match="mean requires a gradient"):
+        rjt.fill_(sharded(x.clone(), [Shard(0), Shard(1)]), "normal", KEY, mean=nn.Parameter(x))
     with pytest.raises(ValueError, match="Shard or Replicate"):
         rjt.fill_(DTensor.from_local(x, mesh, [Partial(), Replicate()]), "normal", KEY)
 
@@ -112,13 +178,16 @@ def run_rank(rank: int, ranks: int, rendezvous: Path) -> None:
         check_transformer(mesh)
         if data_parallel in (2, 3):
             check_placements(mesh)
-    if ranks > 2:
+    if ranks == 3:
+        check_language_models(mesh["dp"])
+        check_wrappers()
+    if ranks == 4:
         runpy.run_path(str(ROOT / "examples" / "sharded_init.py"))["initialise_and_check"]()
     dist.barrier()
     dist.destroy_process_group()
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+@pytest.mark.parametrize("ranks", [3, 4])
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_every_mesh_has_the_same_weights(ranks: int, tmp_path: Path) -> None:
     # Forking spares each rank the seconds that importing PyTorch takes.

@@ -1,103 +1,202 @@
-"""Initialising every parameter of a module."""
+"""Initialising every parameter and buffer of a module: first a plan, and then the writes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import enum
+import numbers
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributed.tensor import DTensor
 
-from ._keys import Key
-from ._torch_fill import fill_
+from . import _torch_modules as modules
+from ._keys import Generator, Key, key_for_call
+from ._torch_modules import Entry
+from ._torch_replay import Replay, accepts
+from ._torch_steps import Step, parts, play
+from ._torch_tape import Tape
 
-Rule = Callable[[str, nn.Module, Tensor], str | float | None]
-
-# What torch.compile, activation checkpointing and the first FSDP add to a parameter's name.
-_WRAPPERS = frozenset({"_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module"})
-_RUNNING_STATISTICS = {"running_mean": 0, "running_var": 1, "num_batches_tracked": 0}
-
-
-def default_rule(name: str, module: nn.Module, tensor: Tensor) -> str | float | None:
-    """Embeddings are standard normal, and other matrices uniform within 1 / sqrt(fan_in).
-
-    Biases are zero, and the scales of normalisations are one. Running statistics are reset.
-    """
-    attribute = name.rpartition(".")[2]
-    if not isinstance(tensor, nn.Parameter):
-        return _RUNNING_STATISTICS.get(attribute)
-    if "bias" in attribute:
-        return 0
-    if isinstance(module, nn.Embedding | nn.EmbeddingBag):
-        return "normal"
-    if isinstance(module, nn.PReLU):
-        return float(module.init)
-    if tensor.ndim < 2 or isinstance(module, nn.LayerNorm | nn.RMSNorm):
-        return 1 if attribute in ("weight", "scale", "gamma") else 0
-    bound = max(tensor.shape[1:].numel(), 1) ** -0.5
-    return f"uniform({-bound}, {bound})"
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
-def _tensors(root: nn.Module, prefix: str) -> Iterator[tuple[str, nn.Module, Tensor]]:
-    """Each parameter and buffer once, under its first name."""
-    seen = set()
-    for path, module in root.named_modules(prefix=prefix):
-        own = (*module.named_parameters(path, False), *module.named_buffers(path, False))
-        for name, tensor in own:
-            if id(tensor) not in seen:
-                seen.add(id(tensor))
-                parts = (part for part in name.split(".") if part not in _WRAPPERS)
-                yield ".".join(parts), module, tensor
+class _Default(enum.Enum):
+    OWN = "the model's own initialisation"
 
 
-def _materialize(tensor: Tensor, device: torch.device | str | None) -> None:
-    """Gives a meta tensor memory. It stays the same object, so tied weights stay tied."""
-    if device is None:
-        device = tensor.device_mesh.device_type if isinstance(tensor, DTensor) else "cpu"
-    real = torch.empty_like(tensor, device=device)
-    if isinstance(tensor, nn.Parameter):
-        real = nn.Parameter(real, tensor.requires_grad)
-    vars(real).update(vars(tensor))
-    torch.utils.swap_tensors(tensor, real)
+Value: TypeAlias = str | float | Tensor | Callable[..., Any] | _Default | None
+Rule = Callable[[str, nn.Module, Tensor], Value]
+
+_CURE = "a rule must give it an expression, a constant, a tensor or a function"
 
 
-def _zero_padding_row(weight: Tensor, row: int, key: Key) -> None:
-    keep = torch.arange(weight.shape[0], device=weight.device).unsqueeze(1) != row
-    fill_(weight, "where(keep, x, 0)", key, keep=keep, x=weight)
+def default_rule(name: str, module: nn.Module, tensor: Tensor) -> Value:
+    """Asks for the model's own initialisation. A rule returns this for what it does not change."""
+    return _Default.OWN
+
+
+def _record_value(tape: Tape, entry: Entry, value: Any) -> Tensor:
+    stand_in = tape.new(entry.tensor, entry.name)
+    if isinstance(value, np.ndarray):
+        value = torch.from_numpy(value.copy())
+    if isinstance(value, Tensor) and (value.is_meta or isinstance(value, DTensor)):
+        raise ValueError("it is a meta tensor or a DTensor; it must hold all its values")
+    if not isinstance(value, str | numbers.Number | np.bool_ | Tensor):
+        raise ValueError(
+            f"it is {value!r}; it must be an expression, a constant, a tensor, a function or None"
+        )
+    with tape.recording():
+        if isinstance(value, str):
+            tape.draw(stand_in, value, {})
+            for embedding in entry.embeddings():
+                if embedding.padding_idx is not None:
+                    stand_in[embedding.padding_idx].zero_()
+        elif isinstance(value, Tensor):
+            stand_in.copy_(tape.constant(value).expand(stand_in.shape))
+        else:
+            stand_in.fill_(value)
+    return stand_in
+
+
+def _record_function(tape: Tape, stand_in: Tensor, function: Callable[..., Any]) -> None:
+    cell = tape.cell(stand_in)
+    before = cell.last
+    with tape.recording():
+        result = function(stand_in) if accepts(function, 1) else function()
+        if isinstance(result, Tensor) and result is not stand_in:
+            # An in-place method of a slice returns that slice.
+            if cell.last is before or tape.cell(result) is not cell:
+                stand_in.copy_(result.expand(stand_in.shape))
+    if cell.last is before or cell.known is not True:
+        raise ValueError("its function must set every element, or return a tensor of values")
+
+
+def _is_constant(tensor: Tensor) -> bool:
+    return not isinstance(tensor, DTensor) and bool((tensor == tensor.reshape(-1)[0]).all())
+
+
+def _was_constructed(entries: list[Entry]) -> bool:
+    """Whether the tensors have been written, unlike those from `to_empty`, which may look zero."""
+    real = [entry.tensor for entry in entries if not entry.tensor.is_meta and entry.tensor.numel()]
+    return any(not each.is_inference() and each._version for each in real) or any(
+        _is_constant(each) and bool(each.any()) for each in real
+    )
+
+
+def _why_not_kept(entry: Entry, replay: Replay, entries: list[Entry]) -> str | None:
+    """Why a tensor that the replay gives no values cannot stay as it is."""
+    tensor = entry.tensor
+    if entry in replay.failures:
+        return f"has an initialiser that cannot be replayed ({replay.failures[entry]})"
+    if not tensor.is_meta:
+        # What is trained must not depend on another generator, or on what was in its memory.
+        if not tensor.requires_grad:
+            return None
+        if _is_constant(tensor) and (tensor.any() or _was_constructed(entries)):
+            return None
+    place = "is on the meta device, and " if tensor.is_meta else ""
+    if entry in replay.constructors:
+        return f"{place}is set by {replay.constructors[entry]}.__init__, which cannot be replayed"
+    return f"{place}gets no values from a reset_parameters or _init_weights"
+
+
+def _refuse(missing: dict[Entry, str], cause: Exception | None) -> None:
+    (first, reason), *others = missing.items()
+    names = ", ".join(entry.name for entry, _ in others[:5]) + (", ..." if len(others) > 5 else "")
+    raise ValueError(
+        f"{first.name} {reason}; a reset_parameters method must set it, or {_CURE}"
+        + ("" if first.tensor.is_meta else ", or None to keep its values")
+        + (f". {len(others)} more cannot be initialised: {names}" if others else "")
+    ) from cause
+
+
+def _plan(
+    paths: dict[nn.Module, str], values: dict[Entry, Value], key: Key
+) -> dict[Entry, Step | None]:
+    """The recording for each tensor that changes."""
+    tape, entries = Tape(key), list(values)
+    replay = Replay(tape, paths, entries)
+    if any(value is _Default.OWN or callable(value) for value in values.values()):
+        replay.run()
+    plan: dict[Entry, Step | None] = {}
+    missing: dict[Entry, str] = {}
+    for entry, value in values.items():
+        tensor, stand_in = entry.tensor, replay.stand_ins[entry]
+        parts(tensor)  # Refuses placements that cannot be filled.
+        if not tensor.numel():
+            plan[entry] = None
+        elif value is None:
+            if tensor.is_meta:
+                raise ValueError(f"{entry.name} is on the meta device; {_CURE}, and not None")
+        elif value is _Default.OWN:
+            cell = tape.cell(stand_in)
+            if cell.known is True and cell.writes and (tensor.is_meta or not entry.is_pretrained()):
+                plan[entry] = cell.last
+            elif reason := _why_not_kept(entry, replay, entries):
+                missing[entry] = reason
+        else:
+            try:
+                if callable(value):
+                    _record_function(tape, stand_in, value)
+                else:
+                    stand_in = _record_value(tape, entry, value)
+            except (ValueError, RuntimeError) as error:
+                raise ValueError(f"the rule's value for {entry.name}: {error}") from error
+            plan[entry] = tape.cell(stand_in).last
+    if missing:
+        _refuse(missing, replay.failures.get(next(iter(missing))))
+    return plan
 
 
 @torch.no_grad()
 def init_(
-    module: nn.Module,
-    key: Key,
+    module: _Module,
+    key: Key | Generator,
     rule: Rule = default_rule,
     *,
     device: torch.device | str | None = None,
     prefix: str = "",
-) -> nn.Module:
+) -> _Module:
     """Initialises a module, to the same bits however it is sharded, and returns it.
 
+    By default this replays the model's own `reset_parameters` and `_init_weights`.
+
     Args:
-        key: Each tensor is filled with `key.fold_in(name)`.
+        key: Each tensor draws from `key.fold_in(name)`.
         rule: Takes a parameter's or a buffer's name, its module and itself. Gives an expression, a
-            constant, or None to leave the tensor alone.
+            constant, a tensor, a function such as `torch.nn.init.orthogonal_`, None to leave the
+            tensor alone, or what `default_rule` gives.
         device: Where meta tensors go. By default a DTensor's mesh, and otherwise the CPU.
         prefix: The module's name within the whole model, for one stage of a pipeline.
+
+    Raises:
+        ValueError: For a tensor that cannot be initialised, before anything is changed.
     """
-    if not isinstance(key, Key):
-        raise ValueError(f"key is {key!r}; it must be a Key, such as randjit.key(seed)")
-    root = module.module if isinstance(module, nn.parallel.DistributedDataParallel) else module
-    steps = [(*entry, rule(*entry)) for entry in _tensors(root, prefix)]
-    for name, _, tensor, value in steps:
-        if value is None and tensor.is_meta:
-            raise ValueError(f"{name} is on the meta device, so the rule must give it a value")
-    for name, owner, tensor, value in steps:
-        if tensor.is_meta:
-            _materialize(tensor, device)
-        if isinstance(value, str):
-            fill_(tensor, value, key.fold_in(name))
-            if isinstance(owner, nn.Embedding | nn.EmbeddingBag) and owner.padding_idx is not None:
-                _zero_padding_row(tensor, owner.padding_idx, key)
-        elif value is not None:
-            tensor.fill_(value)
+    if not isinstance(module, nn.Module):
+        raise ValueError(f"module is a {type(module).__name__}; it must be a torch.nn.Module")
+    if not isinstance(key, Key | Generator):
+        raise ValueError(f"key is {key!r}; it must be randjit.key(seed) or a Generator")
+    if device is not None and torch.device(device).type not in ("cpu", "cuda"):
+        raise ValueError(f"device is {device!r}; it must be cpu or cuda")
+    paths = modules.paths(module, prefix)
+    for each in paths:
+        # After a forward pass it may still show gathered copies, whose changes it discards.
+        if modules.is_a(each, "torch.distributed.fsdp", "FSDPModule"):
+            each.reshard()
+    with key_for_call(key) as words, torch.device("cpu"):
+        values = {
+            entry: rule(entry.name, entry.slots[0][0], entry.tensor)
+            for entry in modules.entries(paths)
+        }
+        # Inference mode would hide the views and copies within composite operators.
+        with torch.inference_mode(False), torch.no_grad():
+            plan = _plan(paths, values, Key(words))
+        with modules.caches_renewed(paths):
+            for entry, last in plan.items():
+                if entry.tensor.is_meta:
+                    modules.materialize(entry, device)
+                if last is not None:
+                    play(last, entry.tensor)
     return module
