@@ -285,7 +285,9 @@ class Generator {
     ++scope_.depth;
     prepare();
     block(2 + static_cast<int>(below(4)));
-    scope_ = outer;
+    // Values that were assigned here could not be used after the region.
+    std::destroy_at(&scope_);
+    std::construct_at(&scope_, outer);
   }
 
   void loop() {

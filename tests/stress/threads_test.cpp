@@ -151,7 +151,7 @@ TEST_F(Fork, FromInsideATraceDoesNotWaitForItself) {
   }));
 }
 
-TEST_F(Fork, ChildrenShareASeedButNeverTheSystemsKey) {
+TEST_F(Fork, ChildrenNeverRepeatEachOthersDraws) {
   const auto draw = [] {
     std::vector<u64> words(2);
     fill(open_device("reference"), family("bits")(), TensorRef::of(words));
@@ -161,7 +161,9 @@ TEST_F(Fork, ChildrenShareASeedButNeverTheSystemsKey) {
     draw();
     EXPECT_NE(from_child(draw), from_child(draw));
     seed(1);
-    EXPECT_EQ(from_child(draw), from_child(draw));
+    const std::array in_turn{draw(), draw()};
+    seed(1);
+    EXPECT_EQ((std::array{from_child(draw), from_child(draw)}), in_turn);
   }));
 }
 

@@ -75,6 +75,11 @@ class Parser {
       const std::size_t length = source.find(';', at) - at;
       current_ = std::string_view(source).substr(at, length);
       const Words words = split(current_, punctuation);
+      // NVRTC's atomicCAS leaves a byte behind that nothing reads.
+      if (words.size() == 5 && words[3] == ".u8") {
+        source.erase(at, length + 1);
+        continue;
+      }
       if (words.size() < 7 || words[3] != ".b8" || words[6] != "=") unknown();
       const std::size_t start = code_.tables.size();
       define(words[4], table_address + start);
