@@ -258,3 +258,16 @@ def test_compiled_code_fills_a_parameter():
         lambda w: rjt.fill_(w, "2 * x * bernoulli()", KEY, x=w), backend="aot_eager", fullgraph=True
     )
     assert torch.equal(step(weight), SCALE * X) and weight.is_leaf and weight.requires_grad
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_dynamo_stays_out_of_the_kernels(mode):
+    def eager(x):
+        return torch.ops.randjit.dropout.default._op(x, 0.5, KEY._words, None, None, None)
+
+    graphs = []
+    skipped = torch.compiler.disable(eager, recursive=False)
+    compiled = torch.compile(lambda x: skipped(x), backend=lambda g, _: graphs.append(g) or g)
+    with mode():
+        assert torch.equal(compiled(X), SCALE * X)
+    assert not graphs

@@ -114,5 +114,5 @@ def register() -> None:
         (ops.fill_, _fill),
         (ops.filled, _fill),
     ):
-        bound = functools.partial(torch._disable_dynamo(kernel), operator, *extra)
+        bound = functools.partial(ops.untraced(kernel), operator, *extra)
         ops.library.impl(operator, bound, "Autograd", with_keyset=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._dynamo import eval_frame
 
 from . import _core
 
@@ -116,9 +117,16 @@ def _round(x: Tensor, dtype: Any, words: Any, keys: Tensor | None, *window: Any)
     return out
 
 
+def untraced(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps Dynamo out of a kernel and what it calls. `disable` would slow every call."""
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(kernel.__code__, eval_frame._FrameExecStrategy(skip, skip))
+    return kernel
+
+
 def _define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
     name = library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
-    library.impl(name, torch._disable_dynamo(kernel), "CompositeExplicitAutograd")
+    library.impl(name, untraced(kernel), "CompositeExplicitAutograd")
     torch.library.register_fake(f"randjit::{name}", fake, lib=library)
     return getattr(torch.ops.randjit, name).default
 
