@@ -83,11 +83,11 @@ endif()
 
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 randjit_test(math ${MPFR_LIBRARY})
-# Takes up to a minute for each function, so it is run by hand.
-add_executable(math_exhaustive slow/math_exhaustive.cpp math/catalogue.cpp)
+# These two take minutes to run, so they are built and run by hand.
+add_executable(math_exhaustive EXCLUDE_FROM_ALL slow/math_exhaustive.cpp math/catalogue.cpp)
 target_compile_options(math_exhaustive PRIVATE -O2)
 target_link_libraries(math_exhaustive PRIVATE test_support ${MPFR_LIBRARY})
-add_executable(through_cdf slow/through_cdf.cpp)
+add_executable(through_cdf EXCLUDE_FROM_ALL slow/through_cdf.cpp)
 target_compile_options(through_cdf PRIVATE -O2)
 randjit_test(distributions)
 randjit_test(streams)

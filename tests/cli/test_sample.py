@@ -135,7 +135,10 @@ def test_the_summary_agrees_with_numpy(arguments: str) -> None:
         ("-", encoded(params={"mean": "nan"}), "mean is nan"),
         ("-", encoded(params={"mean": [1, 2]}), "must broadcast"),
         ("-", encoded(distribution="bernoulli", params={"p": 1.5}), "p is 1.5"),
-        ("-", encoded(distribution="uniform", params={"low": 1}), "below"),
+        ("-", encoded(distribution="uniform", params={"low": 2}), "at most high"),
+        ("categorical([1,-1]) --shape 4", b"", "weights[1] is -1"),
+        ("bernoulli --param p=[0.4,1.2]", b"", "p is 1.2"),
+        ("poisson(100) --dtype i8 --shape 40000000", b"", "must fit the dtype"),
     ],
 )
 def test_bad_input_leaves_the_old_file(arguments: str, stdin: bytes, reason: str) -> None:

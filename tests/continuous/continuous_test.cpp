@@ -11,6 +11,7 @@
 #include "randjit/distributions/fill.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "support/suite.hpp"
+#include "randjit/core/detail/checks.hpp"
 
 namespace randjit::test {
 namespace {
@@ -86,6 +87,7 @@ std::vector<f64> at_extreme_words(const Case& which, DType dtype) {
   const Kernel kernel{"inject", [&](Unit unit, In<u64> in, Out<f64> out) {
                         const Value row = unit.absolute_pos();
                         InjectedSource source(in.load_line(row, slots), row);
+                        const detail::Checks unreported;
                         const Line params(which.params.begin(), which.params.end());
                         const Value x = family(which.family).sample(Draws(source, dtype), params);
                         out.store(row, cast<f64>(cast(dtype, x)));
@@ -230,11 +232,11 @@ TEST_F(Continuous, DegenerateParametersGiveAConstant) {
 }
 
 TEST_F(Continuous, RejectsParametersOutOfRangeAndMediansThatOverflow) {
-  EXPECT_REJECTS(draw({"gamma", {0, 1}}, DType::f32), "alpha", "(0, inf)");
+  EXPECT_REJECTS(draw({"gamma", {-1, 1}}, DType::f32), "alpha", "[0, inf)");
   EXPECT_REJECTS(draw({"exponential", {-1}}, DType::f32), "scale", "-1");
   EXPECT_REJECTS(draw({"von_mises", {0, NAN}}, DType::f32), "kappa", "nan");
   EXPECT_REJECTS(draw({"triangular", {0, 2, 1}}, DType::f32), "mode must be in");
-  EXPECT_REJECTS(draw({"truncated_normal", {0, 1, 2, 1}}, DType::f32), "low must be below high");
+  EXPECT_REJECTS(draw({"truncated_normal", {0, 1, 2, 1}}, DType::f32), "low must be at most high");
   EXPECT_REJECTS(draw({"truncated_normal", {0, 1, 100.1, 100.2}}, DType::bf16), "hold a value");
   const std::vector<Case> too_large{{"exponential", {1e5}},
                                     {"lognormal", {12, 1}},
@@ -249,10 +251,10 @@ TEST_F(Continuous, RejectsParametersOutOfRangeAndMediansThatOverflow) {
                                     {"rayleigh", {6e4}},
                                     {"inverse_gaussian", {1e5, 1e6}},
                                     {"cauchy", {1e5, 1}},
-                                    {"triangular", {0, 1e5, 1e5}},
                                     {"truncated_normal", {0, 1, 1e5, inf}}};
   for (const Case& which : too_large)
     EXPECT_REJECTS(draw(which, DType::f16), which.family, "median");
+  EXPECT_REJECTS(draw({"triangular", {0, 1e5, 1e5}}, DType::f16), "high is 100000", "f16");
 }
 
 }  // namespace

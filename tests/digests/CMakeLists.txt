@@ -3,6 +3,6 @@ add_library(digests OBJECT digests.cpp programs.cpp)
 target_include_directories(digests PRIVATE ${PROJECT_SOURCE_DIR}/distributions/src)
 target_link_libraries(digests PUBLIC test_support)
 
-add_executable(digest_writer add_digests.cpp)
+add_executable(digest_writer EXCLUDE_FROM_ALL add_digests.cpp)
 target_link_libraries(digest_writer PRIVATE digests)
 add_custom_target(add_digests digest_writer USES_TERMINAL)

@@ -167,13 +167,11 @@ TEST(Corners, ResultsThatTheDtypeCannotHold) {
   EXPECT_REJECTS(draw_exact(family("integers")(-1, 5), DType::u64, {1}), "low is -1");
   EXPECT_REJECTS(draw_exact(family("integers")(0, 1000), DType::bf16, {1}), "bf16");
   EXPECT_REJECTS(draw_exact(family("rademacher")(), DType::u8, {1}), "u8", "i8");
-  auto clamped = draw_exact(family("poisson")(250), DType::i64, {1000});
-  for (Real& value : clamped) value = std::min<Real>(value, 255);
-  EXPECT_EQ(draw_exact(family("poisson")(250), DType::u8, {1000}), clamped);
+  EXPECT_REJECTS(draw_exact(family("poisson")(250), DType::u8, {1000}), "a result is 270", "u8");
+  EXPECT_EQ(draw_exact(family("poisson")(180), DType::u8, {1000}), draw_exact(family("poisson")(180), DType::i64, {1000}));
+  EXPECT_REJECTS(draw_exact(family("geometric")(1e-19), DType::i64, {100}), "a result is");
+  EXPECT_REJECTS(draw_exact(family("geometric")(1e-19), DType::u64, {100}), "beyond 2^64");
 
-  const auto waits = draw_exact(family("geometric")(1e-19), DType::i64, {many});
-  EXPECT_TRUE(
-      is_plausible(std::ranges::count(waits, 0x1p63L - 1), many, std::exp(-0x1p63 * 1e-19)));
   auto scaled = draw_exact(family("geometric")(1e-30), DType::f64, {many});
   for (Real& value : scaled) value = std::ceil(value * 1e-24L);
   EXPECT_TRUE(follows(scaled, geometric_law(1e-6)));

@@ -12,6 +12,7 @@
 #include "randjit/distributions/detail/draw_source.hpp"
 #include "randjit/distributions/event.hpp"
 #include "randjit/distributions/registry.hpp"
+#include "randjit/core/detail/checks.hpp"
 
 namespace randjit {
 namespace {
@@ -83,6 +84,7 @@ TEST(ExtremeWords, CountsStayWhereTheyAreLikelyEnough) {
   for (const Case& each : cases) {
     const Kernel kernel{"extreme", [&](Unit unit, In<f64> params, Out<f64> out) {
                           ChosenWords source(extreme(unit, 0), extreme(unit, 1));
+                          const detail::Checks unreported;
                           const Value value = family(each.name).sample(
                               Draws(source, DType::i64), load_all(params, each.params.size()));
                           out.store(unit.absolute_pos(), cast<f64>(value));

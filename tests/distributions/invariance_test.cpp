@@ -2,11 +2,13 @@
 
 #include <numeric>
 #include <random>
+#include <cmath>
 
 #include "randjit/backends/devices.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "support/sample.hpp"
 #include "support/suite.hpp"
+#include "randjit/core/detail/failure.hpp"
 
 namespace randjit {
 namespace {
@@ -212,6 +214,19 @@ TEST_P(Invariance, TransposedOutputsWithTensorsAndInPlace) {
   expect_like_dense(shifts, TensorRef(shifts, DType::f32, {20, 40}).transposed());
 }
 
+/// By the interpreter, one element at a time.
+i64 first_invalid(const Distribution& distribution) {
+  std::vector<i64> positions(5000);
+  std::iota(positions.begin(), positions.end(), 0);
+  try {
+    test::sample_bits(open_device("reference"), key, distribution, DType::f32, {std::ssize(positions)},
+                      {.index = TensorRef::of(positions)});
+  } catch (const detail::InvalidElement& failure) {
+    return static_cast<i64>(failure.element());
+  }
+  return std::ssize(positions);
+}
+
 TEST_P(Invariance, RejectionLoopsHoweverTheyAreArranged) {
   const auto coin = [](Draws d, Value bias, u32 loop, u32 most) {
     const auto attempt = [&](Draws more) { return Candidate{more.unit(0), more.unit(1) < bias}; };
@@ -223,7 +238,11 @@ TEST_P(Invariance, RejectionLoopsHoweverTheyAreArranged) {
     expect_run(loops(0.4), DType::f32, Engine::philox4x32_7, 5, 1500);
   };
   for (const u32 most : {1, 2, 3}) {
-    expect_same([&](Draws d, Value bias) { return coin(d, bias, 0, most); });
+    const Family capped{"capped", {finite("bias")}, [=](Draws d, Value bias) { return coin(d, bias, 0, most); }};
+    const Distribution seldom_fails = capped(1 - std::pow(0.002, 1.0 / most));
+    const i64 first = first_invalid(seldom_fails);
+    expect_run(seldom_fails, DType::f32, Engine::philox4x32_10, 0, first);
+    EXPECT_REJECTS(test::sample_bits(client(), key, seldom_fails, DType::f32, {first + 1}), "max_attempts", fmt::format("element {}", first));
   }
   // One loop feeds another.
   expect_same([&](Draws d, Value bias) { return coin(d, bias + coin(d, bias, 0, 99), 1, 99); });

@@ -64,7 +64,7 @@ TEST(Parsing, BadTextIsRefused) {
       {"1 + gamma()", "gamma lacks alpha"},
       {"1 + normal", "add () to draw from it"},
       {"width = 1; normal(0, widht)", "column 22: unknown name \"widht\" (did you mean width?)"},
-      {"1 + uniform(2, 1)", "low must be below high"},
+      {"1 + uniform(2, 1)", "low must be at most high"},
       {"1 + integers(0, 2.5)", "whole number"},
       {"normal() + 1 // 0", "column 14: an integer is divided by zero"},
       {"normal() + [1]", "a list stands where one value is needed"},

@@ -284,7 +284,7 @@ TEST(Expression, InvalidElementsSurviveComparisonsButNotUnchosenSides) {
   for (const auto* text :
        {"where(exponential(r) > 0, 1, 2)", "0 * poisson(r) + 1", "bernoulli(r) + 0", "int(sqrt(r))",
         "2 // int(r + 1)", "propose(x=bernoulli(r), accept=x)"}) {
-    EXPECT_EQ(of(text, params, DType::i32, 2), (Values{1, -0x1p31})) << text;
+    EXPECT_REJECTS(of(text, params, DType::i32, 2), "element 1") << text;
   }
   EXPECT_EQ(of("where(r > 0, normal(1, r - 1), 2)", params, DType::f32, 2), (Values{1, 2}));
 }

@@ -46,22 +46,11 @@ def test_a_frozen_plan_keeps_its_table():
     assert not plan.fill(np.ones(9, np.int64), KEY).any()
 
 
-class Unversioned:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self):
-        return self.array.__dlpack__()
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-
 def test_memory_that_may_be_immutable_is_read_but_not_written():
-    for out in (pyarrow.array([1.0, 2.0]), Unversioned(np.array([1.0, 2.0]))):
-        with pytest.raises(ValueError, match="writable"):
-            rj.fill(out, "normal", KEY)
-        assert_same(rj.normal(KEY, mean=out), rj.normal(KEY, mean=[1.0, 2.0]))
+    column = pyarrow.array([1.0, 2.0])
+    with pytest.raises(ValueError, match="writable"):
+        rj.fill(column, "normal", KEY)
+    assert_same(rj.normal(KEY, mean=column), rj.normal(KEY, mean=[1.0, 2.0]))
     with pytest.raises(ValueError, match="read-only"):
         rj.fill(bytes(8), "bits", KEY)
 

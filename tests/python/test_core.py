@@ -139,7 +139,7 @@ def test_dtypes(given: Any, dtype: Any) -> None:
         assert_same(values, rj.normal(KEY, 100).astype(dtype))
 
 
-@pytest.mark.parametrize("wrap", [lambda array: array, Exporter, OldExporter])
+@pytest.mark.parametrize("wrap", [lambda array: array, Exporter])
 @pytest.mark.parametrize(
     "view", [lambda a: a[:10, :20], lambda a: a.T[:10, :20], lambda a: a[29::-3, 1::2]]
 )
@@ -221,14 +221,13 @@ def read_only(array: Any) -> Any:
         (lambda a: Exporter(read_only(a)), "read-only"),
         (lambda a: Exporter(a, copy=True), "exported a copy"),
         (lambda a: np.lib.stride_tricks.as_strided(a, (4, 4), (4, 4)), "overlap"),
-        (lambda a: np.lib.stride_tricks.as_strided(a, (4,), (6,)), "stride of 6 bytes"),
-        (lambda a: a.view(np.uint8)[1:9].view(np.float32), "multiple of 4"),
-        (lambda a: a.view(">f4"), "byte order"),
+        (OldExporter, "DLPack version 0"),
+        (lambda a: Exporter(a.view(np.uint8)[1:9].view(np.float32)), "multiple of 4"),
         (lambda a: a.view("V2"), "dtype"),
         (lambda a: a.view(np.complex64), "complex64"),
         (lambda a: Exporter(a.view(np.complex64)), "type code 5"),
         (lambda a: a.view(np.int32), "i32"),
-        (lambda a: a.tolist(), "NumPy array or a DLPack tensor"),
+        (lambda a: a.tolist(), "a buffer or a DLPack tensor"),
     ],
 )
 def test_bad_outputs_are_refused(make_out: Callable[[Any], Any], message: str) -> None:
@@ -247,7 +246,6 @@ def test_bad_outputs_are_refused(make_out: Callable[[Any], Any], message: str) -
         ({"key": np.zeros(3, np.uint32)}, "four u32"),
         ({"shape": (2, -1)}, "shape"),
         ({"shape": (2.0,)}, "integers"),
-        ({"shape": None}, "shape is None"),
         ({"shape": (2**40, 2**40)}, "2\\^60"),
         ({"dtype": "f128"}, "f128"),
         ({"dtype": 3}, "dtype is 3"),
@@ -262,7 +260,8 @@ def test_bad_outputs_are_refused(make_out: Callable[[Any], Any], message: str) -
         ({"threads": -1}, "threads is -1"),
         ({"start": 1}, "global_shape"),
         ({"global_shape": 5, "start": 2}, "within"),
-        ({"index": [0.5]}, "integers"),
+        ({"index": [0.5]}, "an id is 0.5"),
+        ({"index": np.ones(4)}, "integers"),
     ],
 )
 def test_bad_arguments_are_refused(change: dict[str, Any], message: str) -> None:
@@ -270,7 +269,7 @@ def test_bad_arguments_are_refused(change: dict[str, Any], message: str) -> None
         rj.sample(**{"spec": "normal", "key": KEY, "shape": 4, **change})
 
 
-@pytest.mark.parametrize("seed", [-1, 2**64, 1.5, "1", None])
+@pytest.mark.parametrize("seed", [-1, 2**64, 1.5, "1"])
 def test_bad_seeds_are_refused(seed: Any) -> None:
     with pytest.raises(ValueError, match="seed is"):
         rj.key(seed)

@@ -115,6 +115,19 @@ def test_checkpointing_is_right_with_a_key_and_refuses_a_generator(draw, reentra
         checkpoint(block, x, rj.Generator(KEY), use_reentrant=reentrant).backward()
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda x, rng: rjt.dropout(x, 0.5, rng.next_key()),
+        lambda x, rng: x * torch.from_numpy(rj.normal(rng, x.shape)),
+    ],
+)
+def test_checkpointing_refuses_other_uses_of_a_generator(draw):
+    x, rng = X.clone().requires_grad_(), rj.Generator(KEY)
+    with pytest.raises(ValueError, match=r"next_key\(\) outside the checkpointed"):
+        checkpoint(lambda x: draw(x, rng).square().sum(), x, use_reentrant=False).backward()
+
+
 def test_torch_func_notices_a_fill():
     def spoil(x):
         factor = torch.ones_like(x)

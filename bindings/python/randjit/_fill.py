@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
@@ -16,7 +15,7 @@ KeyLike = Key | Generator | NDArray[Any]
 
 
 def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
-    """Fills a writable array, buffer or DLPack tensor in place, whatever its strides, and returns it.
+    """Fills a writable array, buffer or DLPack tensor, whatever its strides, and returns it.
 
     Args:
         spec: A distribution's name, or an expression.
@@ -30,7 +29,7 @@ def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
         device: One of `devices()`. By default the one that holds `out`.
         threads: The most CPU threads to use. By default all that the environment allows.
         global_shape, start: `out` is the box at `start` of a tensor of `global_shape`.
-        index: Any 64-bit ids, which name each element's position in place of its row-major index.
+        index: Any 64-bit ids, to be the elements' positions in place of their row-major ones.
         cuda_stream: The address of a stream to queue on. Without it the call waits for the GPU.
 
     Raises:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, SupportsIndex, overload
 
@@ -135,6 +135,12 @@ def _is_sending_to_a_process() -> bool:
 _PROCESS_PICKLERS = ("multiprocessing.reduction", "loky.backend.reduction")
 
 
+# A framework's adapter adds checks that raise where it would replay or record a generator's call.
+# The first run for every call, and the second also for `next_key`.
+call_guards: list[Callable[[], None]] = []
+next_key_guards: list[Callable[[], None]] = []
+
+
 class Generator:
     """Stands in for a key, and gives each call a fresh one. A call that fails does not advance it.
 
@@ -163,6 +169,8 @@ class Generator:
 
     def next_key(self) -> Key:
         """The key of the next call, which the generator advances past."""
+        for guard in next_key_guards:
+            guard()
         return Key(self._usable_state().next_key(), True)
 
     def spawn(self, n: SupportsIndex) -> list[Generator]:
@@ -172,6 +180,8 @@ class Generator:
         return [Generator(Key(_core.spawned_key(call, number))) for number in range(count)]
 
     def _usable_state(self) -> _core.Generator:
+        for guard in call_guards:
+            guard()
         if self._is_duplicate:
             raise ValueError(
                 "this generator was sent to another process or task as well, and would repeat that "

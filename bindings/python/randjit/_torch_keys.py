@@ -16,7 +16,7 @@ from torch._functorch.pyfunctorch import retrieve_all_functorch_interpreters
 from torch.fx._symbolic_trace import is_fx_symbolic_tracing
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
-from ._keys import Generator, Key, key_for_call
+from ._keys import Generator, Key, call_guards, key_for_call, next_key_guards
 
 TorchKey: TypeAlias = Key | Generator | Tensor
 # Four words, which count only if there is no tensor of them.
@@ -41,7 +41,6 @@ def with_key(key: TorchKey, like: Tensor, call: Callable[[KeyOperands], Any]) ->
 @torch._disable_dynamo
 def _with_generator(generator: Generator, like: Tensor, call: Callable[[KeyOperands], Any]) -> Any:
     _refuse_recording()
-    _refuse_recomputation()
     batches = _batches_that_differ()
     with key_for_call(generator) as words:
         if not batches:
@@ -117,3 +116,7 @@ def _batches_that_differ() -> dict[int, int]:
                 " chunk would draw anew; it must be a Key"
             )
     return batches
+
+
+call_guards.append(_refuse_recomputation)
+next_key_guards.append(torch._disable_dynamo(_refuse_recording))

@@ -26,7 +26,7 @@ Value sample(Draws d, Value given_low, Value given_high) {
   const Value ordinary = fits && fma(single ? 0x1p24 - 1 : 1 - 0x1p-53, step, low) < high &&
                          (single ? step >= 0x1p-125 : Value(true));
   Var x(fma(steps, step, low));
-  const Value least = d.at_least(low, given_low);
+  const Value least = within_bounds(d, low, given_low, given_high, false);
   if (given_low.type() != low.type()) when(least != low, [&] { x = max(assume_number(x), least); });
   rarely(!ordinary, [&] { x = guarded(steps * weight); });
   return assume_number(x);
