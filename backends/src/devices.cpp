@@ -3,8 +3,10 @@
 #include <charconv>
 #include <map>
 #include <mutex>
+#include <sstream>
 
 #include "backends.hpp"
+#include "in_child.hpp"
 #include "randjit/backends/detail/cuda_driver.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/fork.hpp"
@@ -41,6 +43,35 @@ DeviceStatus status_of(const std::string& name) {
   }
 }
 
+std::vector<DeviceStatus> list_gpus() {
+  try {
+    std::vector<DeviceStatus> gpus;
+    for (int n = 0; n < std::max(detail::CudaDriver::system().device_count(), 1); ++n) {
+      gpus.push_back(status_of(fmt::format("cuda:{}", n)));
+    }
+    return gpus;
+  } catch (const Error& error) {
+    return {{"cuda", false, error.what()}};
+  }
+}
+
+/// Once a process has started the driver, no child that it forks can use CUDA.
+std::vector<DeviceStatus> list_gpus_in_child() {
+  std::istringstream answer(detail::in_child([] {
+    std::string text;
+    for (const DeviceStatus& gpu : list_gpus()) {
+      text += fmt::format("{} {:d}:{}", gpu.name, gpu.available, gpu.description) + '\0';
+    }
+    return text;
+  }));
+  std::vector<DeviceStatus> gpus;
+  for (DeviceStatus gpu; answer >> gpu.name >> gpu.available;) {
+    std::getline(answer.ignore(), gpu.description, '\0');
+    gpus.push_back(gpu);
+  }
+  return gpus;
+}
+
 }  // namespace
 
 Client open_device(std::string_view name) {
@@ -58,9 +89,8 @@ Client open_device(std::string_view name) {
 std::vector<DeviceStatus> list_devices() {
   std::vector<DeviceStatus> devices{status_of("cpu")};
   try {
-    for (int n = 0; n < std::max(detail::CudaDriver::system().device_count(), 1); ++n) {
-      devices.push_back(status_of(fmt::format("cuda:{}", n)));
-    }
+    const auto gpus = detail::CudaDriver::system_has_started() ? list_gpus() : list_gpus_in_child();
+    devices.insert(devices.end(), gpus.begin(), gpus.end());
   } catch (const Error& error) {
     devices.push_back({"cuda", false, error.what()});
   }

@@ -8,11 +8,12 @@
 namespace randjit::test {
 
 /// A side stream as a framework would make one, on the real driver or the stand-in. It does not
-/// wait for the legacy stream, and leaves no context current.
+/// wait for the legacy stream unless it is `blocking`, and leaves no context current.
 class Stream {
  public:
-  Stream(const detail::CudaDriver& driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
-    constexpr u32 non_blocking = 1;
+  Stream(const detail::CudaDriver& driver, int ordinal, bool blocking = false)
+      : driver_(driver), ordinal_(ordinal) {
+    const u32 non_blocking = blocking ? 0 : 1;
     void* context = nullptr;
     driver.primary_ctx_retain(&context, ordinal);
     driver.ctx_push_current(context);

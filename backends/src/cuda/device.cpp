@@ -4,6 +4,7 @@
 #include <map>
 
 #include "context.hpp"
+#include "memory.hpp"
 #include "randjit/backends/detail/caching_device.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -29,6 +30,7 @@ struct Gpu {
   PrimaryContext context;
   std::string name;
   StatusWord status;
+  GpuMemory memory{context};
 };
 
 class CudaKernel final : public Executable {
@@ -37,6 +39,9 @@ class CudaKernel final : public Executable {
       : gpu_(std::move(gpu)), kernel_(kernel), dim_(program.cube_dim) {
     if (!program.messages.empty()) {
       status_arguments_ = gpu_->status.arguments_for(gpu_->context, program.messages);
+    }
+    for (std::size_t n = 0; n < program.parameters.size(); ++n) {
+      if (program.parameters[n].kind != Parameter::Kind::scalar) buffers_.push_back(n);
     }
   }
 
@@ -52,6 +57,7 @@ class CudaKernel final : public Executable {
     const CubeCount& count = launch.count;
     gpu_->context.driver().launch_kernel(kernel_, count.x, count.y, count.z, dim_.x, dim_.y, dim_.z,
                                          0, stream, words.data(), nullptr);
+    gpu_->memory.note_launch(launch.arguments, buffers_, stream);
   }
 
   bool can_fail() const override { return status_arguments_[0] != 0; }
@@ -70,6 +76,7 @@ class CudaKernel final : public Executable {
   void* kernel_;
   CubeDim dim_;
   std::array<u64, 2> status_arguments_{};
+  std::vector<std::size_t> buffers_;
 };
 
 u32 attribute(const PrimaryContext& context, cu::Attribute which) {
@@ -119,14 +126,18 @@ DeviceProperties properties_of(const PrimaryContext& context, int ordinal, const
           .resident_units = u64{get(multiprocessor_count)} * get(max_threads_per_multiprocessor)};
 }
 
-void free_memory(const PrimaryContext& context, void* memory) noexcept {
+void free_in_order(const PrimaryContext& context, void* memory, void* stream) noexcept {
   try {
     const CurrentContext current(context);
     const RelaxedCapture relaxed(context.driver());
-    context.driver().mem_free(memory);
+    context.driver().mem_free_async(memory, stream);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // After a fork, a fault or the driver's exit the memory is gone, and a deleter cannot throw.
+    // After a fault or a broken capture the memory is gone, and a deleter cannot throw.
   }
+}
+
+bool is_tegra(int arch) {
+  return std::ranges::count(std::array{53, 62, 72, 87, 101, 110}, arch) != 0;
 }
 
 class CudaDevice final : public CachingDevice {
@@ -136,23 +147,32 @@ class CudaDevice final : public CachingDevice {
         gpu_(std::make_shared<Gpu>(driver, ordinal)),
         nvrtc_(nvrtc_for(gpu_->context)),
         target_(choose_target(arch_of(gpu_->context), nvrtc_.archs())),
-        properties_(properties_of(gpu_->context, ordinal, nvrtc_)) {
+        properties_(properties_of(gpu_->context, ordinal, nvrtc_)),
+        has_pool_(attribute(gpu_->context, cu::Attribute::memory_pools_supported) != 0) {
     if (preferred == CodeFormat::ptx) target_.format = preferred;
   }
 
   const DeviceProperties& properties() const override { return properties_; }
 
   Handle allocate(std::size_t bytes) override {
+    void* memory = allocated(bytes, [&](std::size_t size) { return gpu_->memory.allocate(size); });
+    const auto free = [gpu = gpu_](void* block) { gpu->memory.release(block); };
+    return {std::shared_ptr<void>(memory, free), bytes, properties_.place};
+  }
+
+  Handle scratch(std::size_t bytes, const Queue& queue) override {
+    if (!has_pool_) return allocate(bytes);
     const CurrentContext current(gpu_->context);
+    gpu_->context.require_own(queue.stream);
     const RelaxedCapture relaxed(driver_);
-    void* memory = nullptr;
-    try {
-      driver_.mem_alloc(&memory, std::max<std::size_t>(bytes, 1));
-    } catch (const Error& error) {
-      fail(error.kind(), "cannot allocate {} bytes on {}: {}", bytes, properties_.name,
-           error.what());
-    }
-    const auto free = [gpu = gpu_](void* block) { free_memory(gpu->context, block); };
+    void* memory = allocated(bytes, [&](std::size_t size) {
+      void* block = nullptr;
+      driver_.mem_alloc_async(&block, size, queue.stream);
+      return block;
+    });
+    const auto free = [gpu = gpu_, stream = queue.stream](void* block) {
+      free_in_order(gpu->context, block, stream);
+    };
     return {std::shared_ptr<void>(memory, free), bytes, properties_.place};
   }
 
@@ -186,6 +206,16 @@ class CudaDevice final : public CachingDevice {
   }
 
  private:
+  void* allocated(std::size_t bytes, FunctionRef<void*(std::size_t)> ask) const {
+    driver_.require_same_process();
+    try {
+      return ask(std::max<std::size_t>(bytes, 1));
+    } catch (const Error& error) {
+      fail(error.kind(), "cannot allocate {} bytes on {}: {}", bytes, properties_.name,
+           error.what());
+    }
+  }
+
   void run_and_wait(std::string_view action, const Queue& queue, FunctionRef<void()> enqueue) {
     const CurrentContext current(gpu_->context);
     if (gpu_->is_capturing(queue.stream)) {
@@ -227,6 +257,7 @@ class CudaDevice final : public CachingDevice {
   const Nvrtc& nvrtc_;
   CudaTarget target_;
   DeviceProperties properties_;
+  bool has_pool_;
   std::mutex loading_;
   /// Code is never unloaded, since a captured graph may hold it, so it is never loaded twice.
   std::map<std::pair<u64, u64>, void*> loaded_;
@@ -237,7 +268,8 @@ class CudaDevice final : public CachingDevice {
 }  // namespace
 
 CudaTarget choose_target(int gpu, std::span<const int> known) {
-  const auto above = std::ranges::upper_bound(known, gpu);
+  auto above = std::ranges::upper_bound(known, gpu);
+  while (above != known.begin() && above[-1] != gpu && is_tegra(above[-1])) --above;
   if (above == known.begin()) {
     fail(ErrorKind::unavailable,
          "the GPU is sm_{}, and this NVRTC compiles only for sm_{} and later; NVRTC 12 goes back "
@@ -245,7 +277,8 @@ CudaTarget choose_target(int gpu, std::span<const int> known) {
          gpu, known.front());
   }
   const int arch = *std::prev(above);
-  return {arch, arch / 10 == gpu / 10 ? CodeFormat::cubin : CodeFormat::ptx};
+  const bool cubin_runs = arch == gpu || (arch / 10 == gpu / 10 && !is_tegra(gpu));
+  return {arch, cubin_runs ? CodeFormat::cubin : CodeFormat::ptx};
 }
 
 std::shared_ptr<Device> make_cuda_device(const CudaDriver& driver, int ordinal,

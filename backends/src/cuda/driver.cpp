@@ -47,6 +47,15 @@ const CudaDriver& CudaDriver::system() {
   return driver;
 }
 
+bool CudaDriver::system_has_started() {
+  void* address = nullptr;
+  open_driver_library()("cuDeviceGetCount", &address, cu::api_version, cu::legacy_stream_flag,
+                        nullptr);
+  if (address == nullptr) fail_old_driver("cuDeviceGetCount");
+  int count = 0;
+  return reinterpret_cast<cu::Result (*)(int*)>(address)(&count) == cu::Result::success;
+}
+
 bool CudaDriver::lost_to_fork() const { return fork_generation() != fork_generation_; }
 
 void CudaDriver::require_same_process() const {
@@ -75,6 +84,14 @@ std::string CudaDriver::describe(cu::Result result) const {
 void CudaDriver::fail_call(const char* name, cu::Result result) const {
   if (result == cu::Result::out_of_memory) {
     fail(ErrorKind::out_of_memory, "the GPU is out of memory: {} gave {}", name, describe(result));
+  }
+  const std::string_view call = name;
+  const bool loads = call.starts_with("cuLibrary") || call.starts_with("cuKernel");
+  if (loads && result == cu::Result::capture_unsupported) {
+    fail(ErrorKind::device,
+         "{} gave {}; a driver older than CUDA 12.3 cannot load a kernel while a graph is being "
+         "captured, so run or prepare the same fill once before the capture",
+         name, describe(result));
   }
   const bool sticky = result == cu::Result::illegal_address ||
                       result == cu::Result::misaligned_address ||

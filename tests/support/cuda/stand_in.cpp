@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -10,6 +11,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "support/cuda/stand_in_memory.hpp"
@@ -25,9 +27,19 @@ struct Context;
 
 struct Stream {
   Context* context = nullptr;
+  /// It and the legacy stream wait for each other, which matters here only during a capture.
+  bool blocking = false;
+  u64 id = detail::unique_id();
+  u64 capture_id = 0;
   Work pending{};
   std::optional<Work> capture{};
   bool capture_broken = false;
+};
+
+struct Event {
+  Stream* stream = nullptr;
+  /// It lives in the stream's work until that has run.
+  std::weak_ptr<void> pending{};
 };
 
 struct Context {
@@ -47,7 +59,8 @@ struct State {
   std::mutex mutex;
   Conditions conditions;
   Counts counts;
-  bool initialized = false;
+  pid_t initialized_by = 0;
+  std::set<u64> graph_allocations;
   Status fault = success;
   std::array<Context, gpus.size()> contexts;
   std::list<Library> libraries;
@@ -58,10 +71,20 @@ State& state = *new State;
 thread_local std::vector<Context*> context_stack;
 thread_local cu::CaptureMode capture_mode = cu::CaptureMode::global;
 
-const Gpu& gpu_at(int device) {
-  require(state.initialized, not_initialized);
+/// A child that is forked after this can never use the driver.
+void initialize(u32 flags) {
+  require(flags == 0, invalid_value);
+  require(state.conditions.init_result == 0, Status{state.conditions.init_result});
+  require(state.initialized_by == 0 || state.initialized_by == getpid(), not_initialized);
+  state.initialized_by = getpid();
+}
+
+Gpu gpu_at(int device) {
+  require(state.initialized_by == getpid(), not_initialized);
   require(device >= 0 && device < std::ssize(gpus), invalid_device);
-  return gpus[device];
+  Gpu gpu = gpus[device];
+  if (device == 0) gpu.arch = state.conditions.arch;
+  return gpu;
 }
 
 int device_of(const Context& context) { return static_cast<int>(&context - state.contexts.data()); }
@@ -83,9 +106,7 @@ Stream& stream_at(Stream* handle) {
   throw Status{invalid_handle};
 }
 
-/// An unsafe call breaks every capture in progress, on any thread, unless this one is relaxed.
-void unsafe_during_capture() {
-  if (capture_mode == cu::CaptureMode::relaxed) return;
+void breaks_every_capture() {
   bool any = false;
   for (Context& context : state.contexts) {
     for (Stream& stream : context.streams) {
@@ -93,6 +114,35 @@ void unsafe_during_capture() {
     }
   }
   require(!any, capture_unsupported);
+}
+
+/// An unsafe call breaks every capture in progress, on any thread, unless this one is relaxed.
+void unsafe_during_capture() {
+  if (capture_mode != cu::CaptureMode::relaxed) breaks_every_capture();
+}
+
+void loads_code() {
+  if (state.conditions.version < 12030) breaks_every_capture();
+  unsafe_during_capture();
+}
+
+/// The legacy stream cannot be used while one that waits for it is capturing.
+void require_no_implicit_capture(const Stream& stream, bool breaks_it) {
+  if (&stream != &stream.context->legacy) return;
+  for (Stream& other : stream.context->streams) {
+    if (!other.blocking || !other.capture) continue;
+    other.capture_broken = other.capture_broken || breaks_it;
+    throw Status{capture_implicit};
+  }
+}
+
+void capture_info(Stream* handle, int* status, u64* id, Work** graph, void*, void*) {
+  Stream& stream = stream_at(handle);
+  require_no_implicit_capture(stream, false);
+  *status = stream.capture ? 1 + int{stream.capture_broken} : 0;
+  if (*status != 1) return;
+  if (id != nullptr) *id = stream.capture_id;
+  if (graph != nullptr) *graph = &*stream.capture;
 }
 
 void enqueue(Stream& stream, std::function<void()> work) {
@@ -112,6 +162,7 @@ void drain(Stream& stream) {
 void synchronize(Stream* handle) {
   Stream& stream = stream_at(handle);
   ++state.counts.waits;
+  require_no_implicit_capture(stream, true);
   if (stream.capture) stream.capture_broken = true;
   require(!stream.capture, capture_unsupported);
   unsafe_during_capture();
@@ -121,20 +172,72 @@ void synchronize(Stream* handle) {
 /// The host's bytes are touched only when the copy runs, as with pinned memory.
 void copy(void* to, const void* from, std::size_t size, Stream* handle) {
   require(to != nullptr && from != nullptr, invalid_value);
+  state.counts.bytes_copied += static_cast<i64>(size);
   enqueue(stream_at(handle), [=] { std::memcpy(to, from, size); });
 }
 
+/// The real one may wait, so it counts as a wait. It need not, so work that is pending faults.
 void free_memory(u64 address) {
   Context& context = current();
   unsafe_during_capture();
   ++state.counts.waits;
-  drain(context.legacy);
-  std::ranges::for_each(context.streams, drain);
   context.memory.free(address);
 }
 
+void allocate_in_order(u64* address, std::size_t size, Stream* handle) {
+  require(state.conditions.has_memory_pools, not_supported);
+  Stream& stream = stream_at(handle);
+  if (!stream.capture) unsafe_during_capture();
+  *address = stream.context->memory.allocate(size, state.conditions.memory_bytes);
+  if (stream.capture) state.graph_allocations.insert(*address);
+  ++state.counts.allocations_in_order;
+}
+
+void free_in_order(u64 address, Stream* handle) {
+  Stream& stream = stream_at(handle);
+  DeviceMemory& memory = stream.context->memory;
+  if (!stream.capture) {
+    unsafe_during_capture();
+    return enqueue(stream, [address, &memory] { memory.free(address); });
+  }
+  require(state.graph_allocations.erase(address) == 1, invalid_value);
+  // Every replay uses the same address.
+  const std::shared_ptr<void> owned(nullptr, [address, &memory](void*) { memory.free(address); });
+  enqueue(stream, [owned] {});
+}
+
+void record_event(Event* event, Stream* handle) {
+  Stream& stream = stream_at(handle);
+  require(!stream.capture, not_supported);  // A captured event cannot be waited for.
+  const auto marker = std::make_shared<char>();
+  *event = {&stream, marker};
+  enqueue(stream, [marker] {});
+}
+
+void wait_for_event(Event* event) {
+  require(state.fault == success, state.fault);
+  unsafe_during_capture();
+  ++state.counts.waits;
+  if (!event->pending.expired()) drain(*event->stream);
+}
+
+using UserObject = std::shared_ptr<void>;
+
+void create_user_object(UserObject** object, void* data, void (*destroy)(void*), u32 references,
+                        u32 flags) {
+  require(references == 1 && flags == 1, not_supported);
+  *object = new UserObject(data, destroy);
+}
+
+/// The graph's copies and launches copy its work, and so hold the object too.
+void move_to_graph(Work* graph, UserObject* object, u32 references, u32 flags) {
+  require(references == 1 && flags == 1, not_supported);
+  graph->emplace_back([held = *object] {});
+  delete object;
+}
+
 void get_attribute(int* value, int attribute, int device) {
-  const Gpu& gpu = gpu_at(device);
+  const Gpu gpu = gpu_at(device);
   const std::map<int, int> values{{1, 1024},
                                   {2, 1024},
                                   {3, 1024},
@@ -146,13 +249,14 @@ void get_attribute(int* value, int attribute, int device) {
                                   {16, gpu.multiprocessors},
                                   {39, gpu.samples_cubes ? 2048 : 512},
                                   {75, gpu.arch / 10},
-                                  {76, gpu.arch % 10}};
+                                  {76, gpu.arch % 10},
+                                  {115, int{state.conditions.has_memory_pools}}};
   require(values.contains(attribute), invalid_value);
   *value = values.at(attribute);
 }
 
 void load_library(Library** library, const char* image, void*, void*, u32, void*, void*, u32) {
-  unsafe_during_capture();
+  loads_code();
   if (std::strncmp(image, ELFMAG, SELFMAG) == 0) {
     Elf64_Ehdr header;
     std::memcpy(&header, image, sizeof header);
@@ -167,8 +271,11 @@ void load_library(Library** library, const char* image, void*, void*, u32, void*
 }
 
 void require_runnable(const Library& library, const Context& context) {
-  const int arch = gpus[device_of(context)].arch;
-  require(library.arch <= arch && (library.module || library.arch / 10 == arch / 10),
+  const int arch = gpu_at(device_of(context)).arch;
+  const std::set tegra{53, 62, 72, 87, 101, 110};
+  const bool same_family =
+      library.arch / 10 == arch / 10 && !tegra.contains(library.arch) && !tegra.contains(arch);
+  require(library.arch == arch || (library.arch < arch && (library.module || same_family)),
           no_binary_for_gpu);
 }
 
@@ -232,10 +339,7 @@ void* entry(Lambda lambda) {
 
 // clang-format off
 const std::map<std::string_view, void*> entries{
-  {"cuInit", entry([](u32 flags) {
-    require(flags == 0, invalid_value);
-    require(state.conditions.init_result == 0, Status{state.conditions.init_result});
-    state.initialized = true; })},
+  {"cuInit", entry<initialize>()},
   {"cuGetErrorName", entry([](int, const char** name) { *name = "CUDA_ERROR_OF_STAND_IN"; })},
   {"cuDriverGetVersion", entry([](int* version) { *version = state.conditions.version; })},
   {"cuDeviceGetCount", entry([](int* count) { gpu_at(0); *count = gpus.size(); })},
@@ -264,6 +368,8 @@ const std::map<std::string_view, void*> entries{
     unsafe_during_capture();
     *address = current().memory.allocate(size, state.conditions.memory_bytes); })},
   {"cuMemFree", entry<free_memory>()},
+  {"cuMemAllocAsync", entry<allocate_in_order>()},
+  {"cuMemFreeAsync", entry<free_in_order>()},
   {"cuMemHostAlloc", entry([](void** memory, std::size_t size, u32 flags) {
     unsafe_during_capture();
     require(flags == 2, not_supported);  // Only memory that kernels can address.
@@ -276,8 +382,8 @@ const std::map<std::string_view, void*> entries{
   {"cuMemcpyDtoHAsync", entry([](void* to, u64 from, std::size_t size, Stream* stream) {
     copy(to, current().memory.find(from, size), size, stream); })},
   {"cuStreamCreate", entry([](Stream** stream, u32 flags) {
-    require(flags == 1, not_supported);  // Only those that do not wait for the legacy stream.
-    *stream = &current().streams.emplace_back(Stream{&current()}); })},
+    require(flags <= 1, invalid_value);
+    *stream = &current().streams.emplace_back(Stream{&current(), flags == 0}); })},
   {"cuStreamDestroy", entry([](Stream* stream) {
     drain(stream_at(stream));
     stream->context->streams.remove_if([=](const Stream& other) { return &other == stream; }); })},
@@ -285,10 +391,19 @@ const std::map<std::string_view, void*> entries{
   {"cuStreamGetCtx", entry([](Stream* stream, Context** context) {
     *context = stream_at(stream).context; })},
   {"cuStreamIsCapturing", entry([](Stream* stream, int* status) {
-    *status = stream_at(stream).capture ? 1 + int{stream->capture_broken} : 0; })},
+    capture_info(stream, status, nullptr, nullptr, nullptr, nullptr); })},
+  {"cuStreamGetCaptureInfo", entry<capture_info>()},
+  {"cuStreamGetId", entry([](Stream* stream, u64* id) { *id = stream_at(stream).id; })},
+  {"cuEventCreate", entry([](Event** event, u32) { current(); *event = new Event; })},
+  {"cuEventRecord", entry<record_event>()},
+  {"cuEventSynchronize", entry<wait_for_event>()},
+  {"cuEventDestroy", entry([](Event* event) { delete event; })},
+  {"cuUserObjectCreate", entry<create_user_object>()},
+  {"cuGraphRetainUserObject", entry<move_to_graph>()},
   {"cuStreamBeginCapture", entry([](Stream* stream, cu::CaptureMode mode) {
     require(&stream_at(stream) == stream, capture_unsupported);
     require(mode == cu::CaptureMode::global, not_supported);
+    stream->capture_id = detail::unique_id();
     stream->capture.emplace(); })},
   {"cuStreamEndCapture", entry<end_capture>()},
   {"cuThreadExchangeStreamCaptureMode", entry([](cu::CaptureMode* mode) {
@@ -304,7 +419,7 @@ const std::map<std::string_view, void*> entries{
     require(!library->module || library->module->entry() == name, not_found);
     *kernel = library; })},
   {"cuKernelGetFunction", entry([](Library** function, Library* kernel) {
-    unsafe_during_capture();
+    loads_code();
     require_runnable(*kernel, current());
     *function = kernel; })},
   {"cuLaunchKernel", entry<launch>()},
@@ -356,5 +471,8 @@ Counts counts() {
   }
   return total;
 }
+
+/// For tests in Python.
+extern "C" void stand_in_counts(Counts* totals) { *totals = counts(); }
 
 }  // namespace randjit::test::stand_in

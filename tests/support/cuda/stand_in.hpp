@@ -37,6 +37,9 @@ struct Conditions {
   int init_result = 0;
   std::string missing_function{};
   u64 memory_bytes = u64{1} << 36;
+  bool has_memory_pools = true;
+  /// Of the first GPU.
+  int arch = gpus[0].arch;
 };
 
 /// Applies conditions while it lives. Its end also clears a fault, which no real driver can.
@@ -48,11 +51,15 @@ class Scenario {
   Scenario& operator=(const Scenario&) = delete;
 };
 
+/// tests/python/stand_in.py lists these too.
 struct Counts {
   i64 context_references = 0;
   i64 live_allocations = 0;
   i64 allocations = 0;
+  /// Those of `allocations` that were made in stream order.
+  i64 allocations_in_order = 0;
   i64 waits = 0;
+  i64 bytes_copied = 0;
   i64 ptx_loads = 0;
   i64 cubin_loads = 0;
   i64 launches = 0;

@@ -25,6 +25,7 @@ enum class Status : int {
   not_supported = 801,
   capture_unsupported = 900,
   capture_invalidated = 901,
+  capture_implicit = 906,
 };
 
 inline void require(bool holds, Status otherwise) {

@@ -19,6 +19,8 @@ enum class Result : int {
   illegal_address = 700,
   misaligned_address = 716,
   launch_failed = 719,
+  capture_unsupported = 900,
+  capture_implicit = 906,
 };
 
 enum class Attribute : int {
@@ -34,6 +36,7 @@ enum class Attribute : int {
   max_threads_per_multiprocessor = 39,
   compute_capability_major = 75,
   compute_capability_minor = 76,
+  memory_pools_supported = 115,
 };
 
 enum class CaptureMode : int { global = 0, thread_local_only = 1, relaxed = 2 };
@@ -45,6 +48,11 @@ inline constexpr u64 legacy_stream_flag = 1;
 
 /// Asks cuMemHostAlloc for memory that kernels can address.
 inline constexpr u32 host_alloc_device_map = 2;
+inline constexpr u32 event_disable_timing = 2;
+/// The one flag that cuUserObjectCreate takes.
+inline constexpr u32 user_object_no_destructor_sync = 1;
+/// Gives a graph the caller's reference to a user object.
+inline constexpr u32 graph_user_object_move = 1;
 
 /// cuGetProcAddress_v2.
 using GetProcAddress = Result (*)(const char* name, void** function, int version, u64 flags,
@@ -60,6 +68,9 @@ class CudaDriver {
 
   /// The installed driver, opened on first use.
   static const CudaDriver& system();
+  /// Whether anything in this process has initialised the installed driver. This does not, but it
+  /// throws if there is none.
+  static bool system_has_started();
 
   /// A function by its base name, as in `cuMemAlloc`, that throws when it fails.
   template <class... Args>
@@ -117,6 +128,8 @@ class CudaDriver {
   Function<void**> ctx_pop_current{*this, "cuCtxPopCurrent"};
   Function<void**, std::size_t> mem_alloc{*this, "cuMemAlloc"};
   Function<void*> mem_free{*this, "cuMemFree"};
+  Function<void**, std::size_t, void*> mem_alloc_async{*this, "cuMemAllocAsync"};
+  Function<void*, void*> mem_free_async{*this, "cuMemFreeAsync"};
   Function<void**, std::size_t, u32> mem_host_alloc{*this, "cuMemHostAlloc"};
   Function<void**, void*, u32> mem_host_get_device_pointer{*this, "cuMemHostGetDevicePointer"};
   Function<void*, const void*, std::size_t, void*> copy_to_device{*this, "cuMemcpyHtoDAsync"};
@@ -124,6 +137,16 @@ class CudaDriver {
   Function<void*> stream_synchronize{*this, "cuStreamSynchronize"};
   Function<void*, void**> stream_get_ctx{*this, "cuStreamGetCtx"};
   Function<void*, int*> stream_is_capturing{*this, "cuStreamIsCapturing"};
+  Function<void*, u64*> stream_get_id{*this, "cuStreamGetId"};
+  Function<void*, int*, u64*, void**, void*, void*> stream_get_capture_info{
+      *this, "cuStreamGetCaptureInfo"};
+  Function<void**, u32> event_create{*this, "cuEventCreate"};
+  Function<void*, void*> event_record{*this, "cuEventRecord"};
+  Function<void*> event_synchronize{*this, "cuEventSynchronize"};
+  Function<void*> event_destroy{*this, "cuEventDestroy"};
+  Function<void**, void*, void (*)(void*), u32, u32> user_object_create{*this,
+                                                                        "cuUserObjectCreate"};
+  Function<void*, void*, u32, u32> graph_retain_user_object{*this, "cuGraphRetainUserObject"};
   Function<cu::CaptureMode*> exchange_capture_mode{*this, "cuThreadExchangeStreamCaptureMode"};
   Function<void**, const void*, void*, void*, u32, void*, void*, u32> library_load_data{
       *this, "cuLibraryLoadData"};
@@ -134,7 +157,8 @@ class CudaDriver {
 };
 
 /// What to build for a GPU of architecture `gpu`, given those that NVRTC knows: its own cubin, else
-/// a cubin for a lower minor version, else PTX for the highest one below it.
+/// a cubin for a lower minor version, else PTX for the highest one below it. Tegra's GPUs share
+/// cubins with no others.
 CudaTarget choose_target(int gpu, std::span<const int> known);
 
 /// A device on `driver`, which outlives it. `CodeFormat::ptx` leaves all assembly to the driver.

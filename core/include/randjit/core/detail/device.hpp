@@ -40,6 +40,9 @@ class Device {
                                                    FunctionRef<Program()> trace) = 0;
 
   virtual Handle allocate(std::size_t bytes) = 0;
+  /// Memory for this queue's work alone, taken and given back in queue order with no wait. Drop it
+  /// before the call that queues that work returns.
+  virtual Handle scratch(std::size_t bytes, const Queue& /*queue*/) { return allocate(bytes); }
   virtual void write(void* to, std::span<const std::byte> from, const Queue& queue) = 0;
   virtual void read(const void* from, std::span<std::byte> to, const Queue& queue) = 0;
   virtual void sync(const Queue& queue) = 0;
