@@ -6,6 +6,7 @@
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #endif
 
 namespace randjit {
@@ -75,6 +76,14 @@ TEST(CudaStart, TheTargetIsACubinWhereverOneWouldRun) {
   EXPECT_REJECTS(detail::choose_target(70, known), "sm_70", "sm_75", "NVRTC 12");
 }
 
+TEST(CudaStart, TegraSharesNoCubinsWithOtherGpus) {
+  const std::array nvrtc_12_8{80, 86, 87, 89, 90, 100, 101, 120};
+  EXPECT_EQ(detail::choose_target(103, nvrtc_12_8), (CudaTarget{100, CodeFormat::cubin}));
+  EXPECT_EQ(detail::choose_target(101, nvrtc_12_8), (CudaTarget{101, CodeFormat::cubin}));
+  EXPECT_EQ(detail::choose_target(110, nvrtc_12_8), (CudaTarget{100, CodeFormat::ptx}));
+  EXPECT_EQ(detail::choose_target(87, std::array{80, 86}), (CudaTarget{86, CodeFormat::ptx}));
+}
+
 class StandIn : public test::NeedsNvrtc {
  protected:
   const Distribution uniform = family("uniform")();
@@ -102,6 +111,38 @@ TEST_F(StandIn, EachGpuGetsCodeThatItCanLoad) {
     EXPECT_EQ(counts().cubin_loads - before.cubin_loads, known ? 2 : 0) << gpus[gpu].arch;
     EXPECT_EQ(counts().ptx_loads - before.ptx_loads, known ? 0 : 2) << gpus[gpu].arch;
   }
+}
+
+TEST_F(StandIn, AGpuJustAboveATegraLoadsItsKernels) {
+  const Scenario scenario({.arch = 111});
+  const Client client(make_cuda_device(driver(), sm_90));
+  prepare(client, uniform, spec);
+
+  const Scenario ada({.arch = 89});
+  const std::string cubin =
+      detail::compile_to_cubin(R"(extern "C" __global__ void k() {})", "sm_87");
+  const test::Stream stream(driver(), sm_90);
+  void* code = nullptr;
+  driver().ctx_push_current(stream.context());
+  driver().library_load_data(&code, cubin.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  EXPECT_REJECTS(driver().kernel_get_function(&code, code), "209");
+  driver().ctx_pop_current(&code);
+}
+
+TEST_F(StandIn, AnOldDriverSaysToLoadBeforeACapture) {
+  const test::Stream stream(driver(), sm_90);
+  const Client client =
+      Client(make_cuda_device(driver(), sm_90, CodeFormat::ptx)).on(stream.handle());
+  const Handle memory = client.empty(4);
+  const auto draw = [&] { fill(client, some_key, uniform, {memory, DType::f32, {1}}); };
+  const Scenario scenario({.version = 12020});
+  EXPECT_REJECTS(stream.capture([&] { EXPECT_REJECTS(draw(), "12.3", "before the capture"); }),
+                 "901");
+  void* popped = nullptr;
+  driver().ctx_pop_current(&popped);
+  draw();
+  stream.replay(stream.capture(draw));
+  client.sync();
 }
 
 TEST_F(StandIn, APreparedFillIsOneLaunchOfSixteenByteStores) {
@@ -152,6 +193,78 @@ TEST_F(StandIn, NothingLeaksAndMemoryMayOutliveItsDevice) {
   EXPECT_EQ(counts().live_allocations, before.live_allocations);
 }
 
+TEST_F(StandIn, MemoryIsFreedOnlyAfterItsLaunchesAndGraphs) {
+  const test::Stream stream(driver(), sm_90);
+  const Client side = open(sm_90).on(stream.handle());
+  const auto fill_and_drop = [&](const Client& client) {
+    const Handle memory = client.empty(4);
+    fill(client, some_key, uniform, {memory, DType::f32, {1}});
+  };
+  const i64 live = counts().live_allocations;
+  for (const Client& client : {open(sm_90), side}) {
+    fill_and_drop(client);
+    client.sync();
+    EXPECT_EQ(counts().live_allocations, live);
+  }
+
+  auto graph = stream.capture([&] { fill_and_drop(side); });
+  stream.replay(graph);
+  graph.reset();
+  side.empty(1);
+  EXPECT_EQ(counts().live_allocations, live + 1) << "a replay is still queued";
+  side.sync();
+  side.empty(1);
+  EXPECT_EQ(counts().live_allocations, live);
+}
+
+TEST_F(StandIn, FreeingSparesTheCaptureOfABlockingStream) {
+  const test::Stream stream(driver(), sm_90, true);
+  const i64 live = counts().live_allocations;
+  stream.capture([&] { open(sm_90).empty(1); });
+  open(sm_90).empty(1);
+  EXPECT_EQ(counts().live_allocations, live);
+}
+
+TEST_F(StandIn, VectorsCostNoMoreCopiesAndWaitsThanTheDocsSay) {
+  const test::Stream stream(driver(), sm_90);
+  const Client client = open(sm_90).on(stream.handle());
+  const std::vector<f32> numbers{1, 2, 3, 4, 5, 6};
+  const Handle memory = client.create_from(numbers);
+  const TensorRef on_gpu(memory, DType::f32, {2, 3});
+  const TensorRef on_host = TensorRef::of(numbers, {2, 3});
+  const Handle out = client.empty(4 * 6);
+  const auto expect_cost = [&](const char* name, const NamedParam& param, i64 waits, i64 bytes) {
+    const Distribution distribution = family(name).bind({}, std::array{param});
+    const Dims shape = distribution.family().spans_last_axis() ? Dims{2, 3} : Dims{3, 2};
+    const Counts before = counts();
+    fill(client, some_key, distribution, {out, DType::f32, shape});
+    const Counts after = counts();
+    EXPECT_EQ(after.waits - before.waits, waits) << param.name;
+    EXPECT_EQ(after.bytes_copied - before.bytes_copied, bytes) << param.name;
+    EXPECT_EQ(after.allocations - before.allocations,
+              after.allocations_in_order - before.allocations_in_order);
+    const Distribution expected =
+        family(name).bind({}, std::array{NamedParam{param.name, on_host}});
+    EXPECT_EQ(test::read_bits(client, out, DType::f32),
+              test::sample_bits(test::host(), some_key, expected, DType::f32, shape));
+    EXPECT_EQ(counts().live_allocations, before.live_allocations);
+  };
+  expect_cost("categorical", {"logits", on_gpu}, 0, 0);
+  expect_cost("categorical", {"weights", on_gpu}, 0, 0);
+  expect_cost("categorical", {"logits", on_host}, 1, 6 * 8);
+  expect_cost("categorical", {"weights", on_host}, 1, 2 * 4 * 8);
+  expect_cost("dirichlet", {"alpha", on_gpu}, 2, (6 * 4) + (2 * 5 * 4));
+}
+
+TEST_F(StandIn, AGpuWithoutMemoryPoolsStillTakesVectors) {
+  const Scenario scenario({.has_memory_pools = false});
+  const Client client(make_cuda_device(driver(), sm_90, CodeFormat::ptx));
+  const std::array weights{1.0, 2.0};
+  const Distribution categorical = family("categorical")(TensorRef::of(weights));
+  EXPECT_EQ(test::sample_bits(client, some_key, categorical, DType::f32, {9}),
+            test::sample_bits(test::host(), some_key, categorical, DType::f32, {9}));
+}
+
 TEST_F(StandIn, AFaultIsReportedByEveryLaterCall) {
   const Scenario scenario;
   const Client client = open(sm_90);
@@ -178,6 +291,14 @@ TEST_F(StandIn, EnforcesTheRulesThatOtherTestsRelyOn) {
   for (const CubeCount count : {CubeCount{0, 1, 1}, CubeCount{1, 65536, 1}}) {
     EXPECT_REJECTS(kernel->launch({{}, count, {}}), "cuLaunchKernel", "(1)");
   }
+
+  driver().ctx_push_current(stream.context());
+  driver().mem_alloc(&memory, 4);
+  const auto freed = Handle::borrow(memory, 4, Place::cuda(sm_90));
+  fill(client, some_key, uniform, {freed, DType::f32, {1}});
+  driver().mem_free(memory);
+  EXPECT_REJECTS(client.sync(), "700");
+  driver().ctx_pop_current(&memory);
 }
 
 #if __has_include(<cuda.h>)
@@ -202,6 +323,8 @@ TEST(CudaHeader, AgreesWithTheBackendsDeclarations) {
   EXPECT_MATCHES(ctx_pop_current, cuCtxPopCurrent);
   EXPECT_MATCHES(mem_alloc, cuMemAlloc);
   EXPECT_MATCHES(mem_free, cuMemFree);
+  EXPECT_MATCHES(mem_alloc_async, cuMemAllocAsync);
+  EXPECT_MATCHES(mem_free_async, cuMemFreeAsync);
   EXPECT_MATCHES(mem_host_alloc, cuMemHostAlloc);
   EXPECT_MATCHES(mem_host_get_device_pointer, cuMemHostGetDevicePointer);
   EXPECT_EQ(detail::cu::host_alloc_device_map, u32{CU_MEMHOSTALLOC_DEVICEMAP});
@@ -210,6 +333,15 @@ TEST(CudaHeader, AgreesWithTheBackendsDeclarations) {
   EXPECT_MATCHES(stream_synchronize, cuStreamSynchronize);
   EXPECT_MATCHES(stream_get_ctx, cuStreamGetCtx);
   EXPECT_MATCHES(stream_is_capturing, cuStreamIsCapturing);
+  EXPECT_MATCHES(stream_get_id, cuStreamGetId);
+  // cuda.h declares a later version of this one.
+  EXPECT_TRUE(matches(driver().stream_get_capture_info, PFN_cuStreamGetCaptureInfo_v11030{}));
+  EXPECT_MATCHES(event_create, cuEventCreate);
+  EXPECT_MATCHES(event_record, cuEventRecord);
+  EXPECT_MATCHES(event_synchronize, cuEventSynchronize);
+  EXPECT_MATCHES(event_destroy, cuEventDestroy);
+  EXPECT_MATCHES(user_object_create, cuUserObjectCreate);
+  EXPECT_MATCHES(graph_retain_user_object, cuGraphRetainUserObject);
   EXPECT_MATCHES(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
   EXPECT_MATCHES(library_load_data, cuLibraryLoadData);
   EXPECT_MATCHES(library_get_kernel, cuLibraryGetKernel);
@@ -222,6 +354,12 @@ TEST(CudaHeader, AgreesWithTheBackendsDeclarations) {
   EXPECT_VALUE(Result::illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS);
   EXPECT_VALUE(Result::misaligned_address, CUDA_ERROR_MISALIGNED_ADDRESS);
   EXPECT_VALUE(Result::launch_failed, CUDA_ERROR_LAUNCH_FAILED);
+  EXPECT_VALUE(Result::capture_unsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EXPECT_VALUE(Result::capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EXPECT_VALUE(event_disable_timing, CU_EVENT_DISABLE_TIMING);
+  EXPECT_VALUE(user_object_no_destructor_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  EXPECT_VALUE(graph_user_object_move, CU_GRAPH_USER_OBJECT_MOVE);
+  EXPECT_VALUE(Attribute::memory_pools_supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
   EXPECT_VALUE(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL);
   EXPECT_VALUE(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_VALUE(legacy_stream_flag, CU_GET_PROC_ADDRESS_LEGACY_STREAM);

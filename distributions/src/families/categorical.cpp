@@ -1,4 +1,6 @@
+#include "alias_kernels.hpp"
 #include "families.hpp"
+#include "randjit/core/detail/fail.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/core/math.hpp"
 #include "weights.hpp"
@@ -9,8 +11,6 @@
 
 namespace randjit::families {
 namespace {
-
-constexpr u64 whole_mass = u64{1} << 63;
 
 std::size_t columns_for(std::size_t classes) {
   return std::bit_ceil(std::max<std::size_t>(classes, 2));
@@ -86,6 +86,11 @@ void logits_to_weights(const Client& client, const Param& param, std::span<f64> 
   client.read_into(memory, std::as_writable_bytes(rows));
 }
 
+void check_logits(std::span<const f64> row) {
+  if (std::ranges::max(row) == -std::numeric_limits<f64>::infinity())
+    detail::reject(no_chance_error);
+}
+
 void sample(const Draws& draws, Event& event) {
   const Value spare_bits = leading_zeros(max(event.length(), 2) - 1);
   const Value low_bits = constant(DType::u64, ~u64{0}) >> spare_bits;
@@ -110,7 +115,8 @@ FamilySpec categorical() {
           .event = std::make_shared<EventSpec>(
               EventSpec{.example_length = 5,
                         .gives_indices = true,
-                        .table = {DType::u64, columns_for, logits_to_weights, fill_table},
+                        .table = {DType::u64, columns_for, logits_to_weights, fill_table,
+                                  queue_alias_tables, logits.name, check_logits},
                         .sample = sample})};
 }
 

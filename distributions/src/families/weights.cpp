@@ -13,7 +13,7 @@ Param weights_param(std::string name, std::vector<f64> example) {
 
 std::vector<f64> relative_weights(std::span<const f64> weights) {
   const f64 largest = std::ranges::max(weights);
-  if (largest == 0) detail::reject("gives no class a chance; at least one must have some");
+  if (largest == 0) detail::reject(no_chance_error);
   std::vector<f64> scaled(weights.size());
   for (std::size_t n = 0; n < scaled.size(); ++n) scaled[n] = weights[n] / largest;
   return scaled;

@@ -6,6 +6,9 @@
 
 namespace randjit::families {
 
+inline constexpr std::string_view no_chance_error =
+    "gives no class a chance; at least one must have some";
+
 /// A vector of finite numbers, none of them negative.
 Param weights_param(std::string name, std::vector<f64> example);
 

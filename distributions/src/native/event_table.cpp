@@ -1,9 +1,11 @@
 #include "event_table.hpp"
 
+#include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/failure.hpp"
 #include "randjit/core/detail/float_env.hpp"
 #include "randjit/core/detail/interrupt.hpp"
+#include "randjit/core/detail/rehearsal.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -27,10 +29,9 @@ void gather(const TensorRef& tensor, i64 offset, std::size_t axis, std::vector<f
   }
 }
 
-std::vector<f64> read_numbers(const Client& client, TensorRef tensor, std::string_view argument) {
+std::vector<f64> read_numbers(const Client& client, TensorRef tensor) {
   std::vector<std::byte> copy;
   if (tensor.place() != Place::host()) {
-    client.require_reachable(tensor.place(), argument);
     copy = client.read<std::byte>(tensor.extent());
     tensor = tensor.within(Handle::borrow(copy.data(), copy.size()));
   }
@@ -40,14 +41,12 @@ std::vector<f64> read_numbers(const Client& client, TensorRef tensor, std::strin
   return numbers;
 }
 
-Handle upload(const Client& client, const std::vector<u64>& words, DType type, Handle into) {
-  if (into.size() == 0) into = client.empty(words.size() * size_of(type));
+void upload(const Client& client, const std::vector<u64>& words, DType type, const Handle& into) {
   std::vector<f32> narrow(type == DType::f32 ? words.size() : 0);
   for (std::size_t n = 0; n < narrow.size(); ++n)
     narrow[n] = static_cast<f32>(std::bit_cast<f64>(words[n]));
   client.write(into, type == DType::f32 ? std::as_bytes(std::span(narrow))
                                         : std::as_bytes(std::span(words)));
-  return into;
 }
 
 }  // namespace
@@ -94,29 +93,60 @@ void EventTable::require_in_domain(std::span<const f64> numbers) const {
          param_.domain.to_string());
 }
 
-Handle EventTable::build(const Client& client, Handle into) const {
-  const DefaultFloatEnv float_env;
+void EventTable::for_each_row(std::span<const f64> numbers,
+                              FunctionRef<void(std::size_t, std::span<const f64>)> visit) const {
   const std::size_t length = rows_.shape().back();
   const std::size_t row_size = param_.rank() == 2 ? length * length : length;
-  std::vector<f64> numbers = read_numbers(client, rows_, param_.name);
-  require_in_domain(numbers);
-  if (spec_.convert) spec_.convert(client, param_, numbers, length);
-
   const std::size_t rows = row_count();
   const std::size_t rows_between_polls = 1 + (4096 / row_size);
-  std::vector<u64> words(rows * entries_);
   for (std::size_t row = 0; row < rows; ++row) {
     if ((row + 1) % rows_between_polls == 0) InterruptPoint::poll();
     try {
-      spec_.fill(
-          {std::span(numbers).subspan(row * row_size, row_size), length, rows_.dtype(), type_},
-          std::span(words).subspan(row * entries_, entries_));
+      visit(row, numbers.subspan(row * row_size, row_size));
     } catch (const Error& error) {
       fail(error.kind(), "{}{} {}", title(), subscript(row, rows_.rank() - param_.rank()),
            error.what());
     }
   }
-  return upload(client, words, type_, std::move(into));
+}
+
+Handle EventTable::build(const Client& client, Handle into) const {
+  const DefaultFloatEnv float_env;
+  const bool on_host = rows_.place() == Place::host();
+  if (!on_host) client.require_reachable(rows_.place(), param_.name);
+  if (into.size() == 0) into = client.device().scratch(bytes(), client.queue());
+  const bool on_gpu = client.properties().place != Place::host();
+  if (spec_.queue && on_gpu && (!on_host || param_.name == spec_.converted)) {
+    build_on_device(client, into);
+  } else if (!is_rehearsal(client)) {
+    build_on_host(client, into);
+  }
+  return into;
+}
+
+void EventTable::build_on_device(const Client& client, const Handle& into) const {
+  const TensorRef tables(into, type_, {static_cast<i64>(row_count()), static_cast<i64>(entries_)});
+  if (rows_.place() != Place::host()) return spec_.queue(client, param_, rows_, tables);
+  const std::vector<f64> numbers = read_numbers(client, rows_);
+  require_in_domain(numbers);
+  for_each_row(numbers, [&](std::size_t, std::span<const f64> row) { spec_.check_converted(row); });
+  const Handle copy = client.device().scratch(numbers.size() * sizeof(f64), client.queue());
+  client.write(copy, std::as_bytes(std::span(numbers)));
+  spec_.queue(client, param_, {copy, DType::f64, rows_.shape()}, tables);
+}
+
+void EventTable::build_on_host(const Client& client, const Handle& into) const {
+  const std::size_t length = rows_.shape().back();
+  std::vector<f64> numbers = read_numbers(client, rows_);
+  require_in_domain(numbers);
+  if (spec_.convert) spec_.convert(client, param_, numbers, length);
+
+  std::vector<u64> words(row_count() * entries_);
+  for_each_row(numbers, [&](std::size_t number, std::span<const f64> row) {
+    spec_.fill({row, length, rows_.dtype(), type_},
+               std::span(words).subspan(number * entries_, entries_));
+  });
+  upload(client, words, type_, into);
 }
 
 }  // namespace randjit::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "randjit/core/function_ref.hpp"
 #include "randjit/distributions/event.hpp"
 
 namespace randjit::detail {
@@ -20,12 +21,18 @@ class EventTable {
   /// As in `categorical: weights`.
   std::string title() const { return family_.name() + ": " + param_.name; }
 
-  /// Reads the parameter, waiting for the device if it is there, and puts the tables on the device.
-  /// Rejects a row that is not valid. If `into` is given, it holds tables of the same size.
+  /// Puts the tables on the device: in `into`, or else in the queue's scratch memory. Kernels make
+  /// them with no wait if the family has such kernels and the parameter is on the GPU, and a row
+  /// that is not valid then fails a launch. Otherwise this waits, and rejects such a row.
   Handle build(const Client& client, Handle into = {}) const;
 
  private:
   std::size_t row_count() const;
+  void build_on_device(const Client& client, const Handle& into) const;
+  void build_on_host(const Client& client, const Handle& into) const;
+  /// Visits each row's number and numbers, and names the row in an error that `visit` throws.
+  void for_each_row(std::span<const f64> numbers,
+                    FunctionRef<void(std::size_t, std::span<const f64>)> visit) const;
   void require_in_domain(std::span<const f64> numbers) const;
   /// The place of a row, or of a number, among all of them, as in `[2, 0]`.
   std::string subscript(std::size_t flat, std::size_t rank) const;

@@ -13,7 +13,6 @@ void fill(const Client& client, const KeySource& key, const Distribution& distri
   NativeJob job(key, distribution.family(), distribution.params(), out, options);
   const Handle table = job.attach_table(client);
   detail::run_fill(client, job.get());
-  if (table.size() != 0) client.sync();
 }
 
 void detail::fill_keeping(KeptTable& kept, const Client& client, const Key& key,
@@ -117,7 +116,6 @@ void Plan::run(const Key& key, std::span<const ParamValue> params, const TensorR
       job.attach_table(client_, own_params ? state_->table.get() : nullptr, frozen_);
   detail::Scratch scratch;
   PreparedFill(client_, job.get(), &scratch, &state_->prepared).run(client_, out.data());
-  if (!own_params && table.size() != 0) client_.sync();
 }
 
 }  // namespace randjit

@@ -13,8 +13,7 @@ struct KeptTable::Built {
   const Device* device;
   TensorRef rows;
   Handle table;
-  /// What the rows held, if that is to be watched: on the host their elements in order, and on a
-  /// GPU their extent.
+  /// What the rows held, in order, if that is to be watched.
   std::vector<std::byte> on_host{};
   Handle on_device{};
 };
@@ -49,6 +48,22 @@ bool holds(const TensorRef& tensor, Bytes elements) {
   return same;
 }
 
+void queue_elementwise(const Client& client, const Kernel& kernel, const TensorRef& rows,
+                       const Handle& copy) {
+  const CubeDim dim{256};
+  kernel.launch(client, cube_count_elemwise(client, rows.size(), dim), dim, rows,
+                TensorRef(copy, rows.dtype(), {rows.size()}));
+}
+
+Handle copy_on_device(const Client& client, const TensorRef& rows) {
+  static const Kernel keep{"keep", [](Unit unit, Input from, Output to) {
+                             to.store(unit.absolute_pos(), from.load(unit.absolute_pos()));
+                           }};
+  Handle copy = client.empty(rows.size() * size_of(rows.dtype()));
+  queue_elementwise(client, keep, rows, copy);
+  return copy;
+}
+
 void queue_comparison(const Client& client, const TensorRef& rows, const Handle& copy) {
   static const Kernel compare{
       "compare", [](Unit unit, Input now, Input before) {
@@ -59,9 +74,7 @@ void queue_comparison(const Client& client, const TensorRef& rows, const Handle&
              "a plan's vector or matrix has changed in the GPU's memory; prepare the plan again"});
         checks.report(true, [&] { return at; }, [] {});
       }};
-  const CubeDim dim{256};
-  compare.launch(client, cube_count_elemwise(client, rows.size(), dim), dim, rows,
-                 rows.within(copy));
+  queue_elementwise(client, compare, rows, copy);
 }
 
 }  // namespace
@@ -84,15 +97,20 @@ Handle KeptTable::get(const Client& client, const EventTable& wanted, bool froze
   if (same_rows && (frozen || !on_host || holds(rows, last->on_host))) return last->table;
 
   // A captured graph may hold the old tables' address.
-  Built built{&client.device(), rows, wanted.build(client, same_rows ? last->table : Handle())};
+  Built built{&client.device(), rows,
+              wanted.build(client, same_rows ? last->table : client.empty(wanted.bytes()))};
   if (!frozen && on_host) {
     built.on_host.reserve(rows.size() * size_of(rows.dtype()));
     for_each_run(rows, [&](Bytes run) {
       built.on_host.insert(built.on_host.end(), run.begin(), run.end());
     });
   } else if (!frozen) {
-    built.on_device = client.create(client.read<std::byte>(rows.extent()));
+    built.on_device = copy_on_device(client, rows);
+    // Loads that kernel ahead of any capture.
+    queue_comparison(client, rows, built.on_device);
   }
+  // Other streams may use the tables, and those of a bad row must not be kept.
+  if (!on_host) client.sync();
   const Handle table = built.table;
   exchange(std::make_shared<const Built>(std::move(built)));
   return table;

@@ -64,6 +64,14 @@ struct TableSpec {
   /// Writes a table that starts as zeros, floats as f64 bit patterns. Throws an Error that says
   /// what is wrong with a row that has no table, as in "is all zeros; ...".
   std::function<void(const TableSource&, std::span<u64> table)> fill{};
+  /// Optional: queues kernels that write the very tables of `convert` and `fill`, so that a
+  /// parameter on a GPU need not come to the host. They must check its numbers themselves.
+  std::function<void(const Client&, const Param&, const TensorRef& rows, const TensorRef& tables)>
+      queue{};
+  /// A parameter for which `convert` runs a kernel. A GPU uses `queue` for it even when it is on
+  /// the host, and `check_converted` then first rejects each row that `fill` would.
+  std::string converted{};
+  std::function<void(std::span<const f64> row)> check_converted{};
 };
 
 /// Of a family's vector and matrix parameters exactly one must be given. If it has none, its first
