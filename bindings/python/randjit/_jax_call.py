@@ -18,8 +18,8 @@ from jax.sharding import NamedSharding, PartitionSpec
 from . import _core
 from ._windows import Alignment
 
-for _name, _platform, _handler in _core.xla_handlers():
-    jax.ffi.register_ffi_target(_name, _handler, platform=_platform)
+for _name, _platform, _stages in _core.xla_handlers():
+    jax.ffi.register_ffi_target(_name, _stages, platform=_platform)
 
 # For each axis of a result, the mesh axes that divide it.
 Division = list[tuple[str, ...]]

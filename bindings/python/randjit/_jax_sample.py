@@ -81,6 +81,7 @@ class _Sample(BlockwiseCall):
             engine=self.engine,
             numbers=self.numbers,
             arrays=_listed(arrays),
+            lists=_listed(name for name in self.single if name != "start"),
             global_shape=_listed(self.global_shape),
             start=_listed(self.start),
             check_default=self.check_default,

@@ -6,6 +6,7 @@
 #include "bind.hpp"
 #include "common/clients.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/rehearsal.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/blocks.hpp"
 #include "randjit/distributions/defaults.hpp"
@@ -76,28 +77,36 @@ struct Call {
   }
 };
 
-/// Moves a window by a small array of i32 or i64. On a GPU, reading it waits for the stream.
-void shift(const Client& client, const TensorRef& counts, const Dims& units, Dims& start) {
-  const auto memory =
-      Handle::borrow(counts.data(), counts.size() * size_of(counts.dtype()), counts.place());
-  const auto add = [&](const auto& values) {
-    if (values.size() != start.size()) {
-      reject("start has {} entries; it must have {}", values.size(), start.size());
-    }
-    for (std::size_t axis = 0; axis < start.size(); ++axis) {
-      start[axis] = static_cast<i64>(start[axis] + (static_cast<u64>(values[axis]) * units[axis]));
-    }
-  };
-  if (counts.dtype() == DType::i64) return add(client.read<i64>(memory));
-  add(client.read<i32>(memory));
+/// Moves the window by a small array of i32 or i64. On a GPU the kernel reads it, so that nothing
+/// waits.
+void shift(const TensorRef& counts, const Dims& units, FillOptions& options) {
+  Dims& start = options.window->start;
+  if (counts.shape() != Dims{static_cast<i64>(start.size())}) {
+    reject("start has {} entries; it must have {}", counts.size(), start.size());
+  }
+  if (counts.place() != Place::host()) return options.shifts.push_back({counts, units});
+  for (std::size_t axis = 0; axis < start.size(); ++axis) {
+    const u64 count = counts.at_offset(static_cast<i64>(axis)).bits_as(DType::i64);
+    start[axis] = static_cast<i64>(start[axis] + (count * units[axis]));
+  }
+}
+
+/// An expression's lists decide its kernel, so the host must wait for them.
+TensorRef on_host(const Client& client, const TensorRef& list,
+                  std::vector<std::vector<std::byte>>& copies) {
+  if (list.place() == Place::host() || list.size() == 0) return {list.data(), list.spec()};
+  auto& copy = copies.emplace_back(client.read<std::byte>(list.extent()));
+  return list.within(Handle::borrow(copy.data(), copy.size()));
 }
 
 void sample(const Call& call) {
   const TensorRef out = call.result(0);
-  FillOptions options{.engine = parse_engine(call.text("engine"))};
-  Window window{call.dims("global_shape"), call.dims("start")};
-  require_box_within(window.global_shape, window.start, out.shape());
+  FillOptions options{.engine = parse_engine(call.text("engine")),
+                      .window = Window{call.dims("global_shape"), call.dims("start")}};
+  require_box_within(options.window->global_shape, options.window->start, out.shape());
 
+  const auto lists = call.list("lists");
+  std::vector<std::vector<std::byte>> list_copies;
   std::vector<NamedParam> params;
   const auto numbers = call.list("numbers");
   for (std::size_t n = 0; n + 1 < numbers.size(); n += 2) {
@@ -110,21 +119,24 @@ void sample(const Call& call) {
     if (name == "index") {
       options.index = array;
     } else if (name == "start") {
-      shift(call.client, array, Dims::filled(out.rank(), 1), window.start);
+      shift(array, Dims::filled(out.rank(), 1), options);
     } else if (name == "#shard") {
-      shift(call.client, array, out.shape(), window.start);
+      shift(array, out.shape(), options);
+    } else if (std::ranges::count(lists, name) != 0) {
+      params.push_back({std::string(name), on_host(call.client, array, list_copies)});
     } else {
       params.push_back({std::string(name), array});
     }
   }
-  if (!options.index) options.window = window;
+  if (options.index) options = {.engine = options.engine, .index = options.index};
   const Distribution distribution = parse_distribution(call.text("spec"), params);
   if (value_of(call.attributes.get<bool>("check_default"))) default_dtype_for(distribution);
   try {
     fill(call.client, call.operand(0), distribution, out, options);
   } catch (const Error& error) {
     // If the other devices go on to a collective, XLA never reports this one's failure.
-    if (call.text("arrays").find("#shard") != std::string_view::npos) {
+    if (call.text("arrays").find("#shard") != std::string_view::npos &&
+        !detail::is_rehearsal(call.client)) {
       std::fprintf(stderr, "randjit: %s\n", error.what());
     }
     throw;
@@ -186,11 +198,22 @@ XLA_FFI_Error* on_cpu(XLA_FFI_CallFrame* frame) {
   return handler->Call(frame);
 }
 
+/// A load may wait for running kernels, and a collective among those may in turn be waiting for a
+/// device whose own load is. XLA initializes all of a program's calls before it launches any.
 template <void (*run)(const Call&)>
+void load(const Call& call) {
+  try {
+    run({detail::rehearsal_of(call.client), call.operands, call.results, call.attributes});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The call reports it, if its branch is taken.
+  }
+}
+
+template <void (*run)(const Call&), ffi::ExecutionStage stage>
 XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
-  static const auto* handler = ffi::Ffi::Bind()
-                                   .Ctx<ffi::DeviceOrdinal>()
-                                   .Ctx<ffi::PlatformStream<void*>>()
+  static const auto* handler = ffi::Ffi::Bind<stage>()
+                                   .template Ctx<ffi::DeviceOrdinal>()
+                                   .template Ctx<ffi::PlatformStream<void*>>()
                                    .RemainingArgs()
                                    .RemainingRets()
                                    .Attrs()
@@ -203,9 +226,17 @@ XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
 
 template <void (*run)(const Call&)>
 void add_handlers(nb::list& handlers, const char* name) {
-  handlers.append(nb::make_tuple(name, "cpu", nb::capsule(reinterpret_cast<void*>(&on_cpu<run>))));
-  handlers.append(
-      nb::make_tuple(name, "CUDA", nb::capsule(reinterpret_cast<void*>(&on_cuda<run>))));
+  using enum ffi::ExecutionStage;
+  const auto capsule = [](XLA_FFI_Handler* handler) {
+    return nb::capsule(reinterpret_cast<void*>(handler));
+  };
+  nb::dict cpu;
+  nb::dict cuda;
+  cpu["execute"] = capsule(on_cpu<run>);
+  cuda["initialize"] = capsule(on_cuda<load<run>, kInitialize>);
+  cuda["execute"] = capsule(on_cuda<run, kExecute>);
+  handlers.append(nb::make_tuple(name, "cpu", cpu));
+  handlers.append(nb::make_tuple(name, "CUDA", cuda));
 }
 
 }  // namespace
