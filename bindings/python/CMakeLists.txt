@@ -16,7 +16,8 @@ nanobind_add_module(randjit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(randjit_python PRIVATE randjit_bindings_common)
 randjit_reuse_headers(randjit_python library_headers)
 target_include_directories(randjit_python SYSTEM PRIVATE ${xla_headers})
-target_compile_definitions(randjit_python PRIVATE RANDJIT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(randjit_python PRIVATE RANDJIT_VERSION="${PROJECT_VERSION}"
+  RANDJIT_HOST_DEVICE="$<IF:$<BOOL:${RANDJIT_WITH_LLVM}>,cpu,reference>")
 
 # The build folder holds an importable package: PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/randjit)

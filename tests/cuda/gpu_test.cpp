@@ -150,6 +150,56 @@ TEST_P(Gpu, APlanNoticesThatItsVectorHasChanged) {
                  "prepare the plan again");
 }
 
+TEST_P(Gpu, AGraphOutlivesItsPlanAndGenerator) {
+  const Stream stream(driver(), 0);
+  const Client side = client().on(stream.handle());
+  const std::array weights{1.0, 2.0, 4.0};
+  const Distribution categorical = family("categorical")(TensorRef::of(weights));
+  const std::array outputs{side.empty(4 * count), side.empty(4 * count)};
+  std::shared_ptr<void> graph;
+  {
+    const Plan plan = prepare(side, categorical, floats(outputs[0]).spec());
+    DeviceGenerator generator(side, Generator(some_key));
+    graph = stream.capture([&] {
+      plan.run(some_key, floats(outputs[0]));
+      fill(side, generator, family("normal")(), floats(outputs[1]));
+    });
+  }
+  stream.replay(graph);
+  EXPECT_EQ(bits_of(side, outputs[0]),
+            sample_bits(host(), some_key, categorical, DType::f32, {count}));
+  EXPECT_EQ(bits_of(side, outputs[1]), expected(some_key));
+}
+
+TEST_P(Gpu, AGraphReadsTheLogitsOfEachReplay) {
+  const Stream stream(driver(), 0);
+  const Client side = client().on(stream.handle());
+  constexpr f32 inf = std::numeric_limits<f32>::infinity();
+  const auto from = [](const TensorRef& logits) {
+    return family("categorical").bind({}, std::array{NamedParam{"logits", logits}});
+  };
+  const Handle logits = side.empty(4 * 5);
+  const Handle out = side.empty(4 * count);
+  const auto graph =
+      stream.capture([&] { fill(side, some_key, from({logits, DType::f32, {5}}), floats(out)); });
+  const auto replay_with = [&](const std::vector<f32>& numbers) {
+    side.write(logits, std::as_bytes(std::span(numbers)));
+    stream.replay(graph);
+    return bits_of(side, out);
+  };
+  EXPECT_REJECTS(replay_with({0, 1, 2, inf, 4}), "logits holds inf", "element 3");
+  EXPECT_REJECTS(replay_with(std::vector(5, -inf)), "logits gives no class a chance");
+  EXPECT_EQ(bits_of(side, out), std::vector<u64>(count));
+  for (const auto& numbers : {std::vector<f32>{0, 1, -inf, 2, 0.5}, std::vector<f32>(5, 7)}) {
+    EXPECT_EQ(replay_with(numbers),
+              sample_bits(host(), some_key, from(TensorRef::of(numbers)), DType::f32, {count}));
+  }
+
+  const std::vector<f32> on_host{0, 1, -inf, -inf};
+  EXPECT_REJECTS(fill(side, some_key, from(TensorRef::of(on_host, {2, 2})), {out, DType::f32, {2}}),
+                 "logits[1] gives no class a chance");
+}
+
 TEST_P(Gpu, RefusesWhatWouldFaultAndGoesOnWorking) {
   const Handle memory = client().empty((4 * count) + 2);
   std::vector<f32> on_host(count);
@@ -228,6 +278,10 @@ TEST_P(DeviceGenerators, FollowTheHostsAndStayPutOnAnError) {
   }
   generator.advance(client(), 10);
   EXPECT_EQ(generator.read(client()), Generator(eager.key(), 13));
+
+  generator.next_key(client(), TensorRef(out, DType::u64, {2}));
+  EXPECT_EQ(client().read<u64>(out.slice(0, 16)), (std::vector{eager.key().k, eager.key().s + 13}));
+  EXPECT_EQ(generator.read(client()).calls(), 14U);
 }
 
 }  // namespace

@@ -7,3 +7,5 @@ foreach(path IN LISTS modules)
                                 --basetemp ${CMAKE_CURRENT_BINARY_DIR}/${name} ${path})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endforeach()
+set_property(TEST python.cuda python.xla_cuda APPEND PROPERTY ENVIRONMENT
+             LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/stand-in)

@@ -62,9 +62,10 @@ def test_a_pickle_continues(name: str) -> None:
 def test_every_public_class_has_a_stored_pickle() -> None:
     public = [getattr(module, name) for module in (rj, compat) for name in module.__all__]
     classes = {each.__name__ for each in public if isinstance(each, type)}
-    assert classes - set(PICKLES) == {"Plan"}
-    with pytest.raises(TypeError, match="pickle"):
-        pickle.dumps(rj.prepare("bits", 3))
+    assert classes - set(PICKLES) == {"DeviceGenerator", "Plan"}
+    for bound_to_a_device in rj.prepare("bits", 3), rj.DeviceGenerator(1, "cpu"):
+        with pytest.raises(TypeError, match="pickle"):
+            pickle.dumps(bound_to_a_device)
 
 
 def test_a_keys_words_open() -> None:

@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from . import _catalogue, _core
 from ._catalogue import compile_count, devices, distributions, engines
+from ._device_generator import DeviceGenerator
 from ._fill import Plan, fill, prepare, sample
 from ._keys import Generator, Key, key
 
 __version__ = _core.version
 __all__ = [
+    "DeviceGenerator",
     "Generator",
     "Key",
     "Plan",

@@ -67,7 +67,7 @@ def engines() -> list[str]:
 
 
 def devices() -> list[Device]:
-    """The values of the `device` option. This starts CUDA, which a forked child cannot then use."""
+    """The values of the `device` option. Asking does not start CUDA in this process."""
     return [Device(*fields) for fields in _core.devices()]
 
 

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Shape, allocate, as_array, dtype_name, numpy_dtype
-from ._keys import Generator, Key, key_source
+from ._device_generator import DeviceGenerator, fill_source
+from ._keys import Generator, Key
 
 _Out = TypeVar("_Out")
-KeyLike = Key | Generator | NDArray[Any]
+KeyLike = Key | Generator | DeviceGenerator | NDArray[Any]
 
 
 def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
-    """Fills a writable array, buffer or DLPack tensor in place, whatever its strides, and returns it.
+    """Fills a writable array, buffer or DLPack tensor in place, with any strides, and returns it.
 
     Args:
         spec: A distribution's name, or an expression.
-        key: A Key, a Generator, or an array whose last axis holds `Key.words()`. That array's
-            other axes match the first axes of `out`, and each key fills its own part.
+        key: A Key, a Generator, a DeviceGenerator, or an array whose last axis holds `Key.words()`.
+            Its other axes match the first axes of `out`, and each key fills its own part.
         **arguments: The options below, and the distribution's parameters or the expression's free
             names. A parameter is a number, or an array that broadcasts to `out`.
 
@@ -38,7 +38,7 @@ def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
             an invalid element, which leaves `out` partly written unless it is an input too. With
             `cuda_stream`, it is the next call on that GPU that raises this.
     """
-    _core.fill(out, spec, key._words if type(key) is Key else key_source(key), arguments)
+    _core.fill(out, spec, key._words if type(key) is Key else fill_source(key), arguments)
     return out
 
 
@@ -51,7 +51,7 @@ def sample(
     continuous distributions, i64 for discrete ones, bool for bernoulli and u32 for bits.
     With no shape, the array has the one that its parameters, index and keys give.
     """
-    source = key._words if type(key) is Key else key_source(key)
+    source = key._words if type(key) is Key else fill_source(key)
     return _core.sample(spec, source, shape, dtype_name(dtype), arguments, allocate)
 
 
@@ -66,9 +66,9 @@ class Plan:
         self.shape = plan.shape()
         self.dtype = numpy_dtype(plan.dtype())
 
-    def fill(self, out: _Out, key: Key | Generator) -> _Out:
+    def fill(self, out: _Out, key: Key | Generator | DeviceGenerator) -> _Out:
         """Fills a tensor of the plan's shape and dtype, and returns it."""
-        self._plan.fill(out, key._words if type(key) is Key else key_source(key), self._frozen)
+        self._plan.fill(out, key._words if type(key) is Key else fill_source(key), self._frozen)
         return out
 
     def frozen(self) -> Plan:

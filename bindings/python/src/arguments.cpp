@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <cstring>
+
 #include "common/clients.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/distributions/expression.hpp"
@@ -34,6 +36,10 @@ std::optional<Distribution> bind_directly(std::string_view spec,
   }
   if (used != named.size()) return {};
   return family->bind(std::move(in_order));
+}
+
+std::span<const std::byte> bytes_of(const Handle& on_host) {
+  return {static_cast<const std::byte*>(on_host.data()), on_host.size()};
 }
 
 }  // namespace
@@ -90,9 +96,11 @@ Client Arguments::client(Place place) const {
   return client;
 }
 
-KeySource Arguments::key(nb::handle object) {
+KeySource Arguments::key(nb::handle object, const Client& client) {
   if (PyTuple_Check(object.ptr())) return to_key(object);
-  return borrower_.input(object, "key");
+  TensorRef keys = borrower_.input(object, "key");
+  upload(client, keys);
+  return keys;
 }
 
 void Arguments::upload(const Client& client) {
@@ -102,8 +110,14 @@ void Arguments::upload(const Client& client) {
   }
 }
 
-Distribution Arguments::upload(const Client& client, const Distribution& distribution) {
+Distribution Arguments::upload(const Client& client, Distribution distribution) {
+  if (client.properties().place == Place::host()) return distribution;
   if (options_.index) upload(client, *options_.index);
+  const auto is_on_host = [](const ParamValue& param) {
+    const auto* tensor = std::get_if<TensorRef>(&param);
+    return tensor != nullptr && tensor->place() == Place::host();
+  };
+  if (std::ranges::none_of(distribution.params(), is_on_host)) return distribution;
   const Family& family = distribution.family();
   std::vector<ParamValue> params(distribution.params().begin(), distribution.params().end());
   for (std::size_t n = 0; n < params.size(); ++n) {
@@ -117,8 +131,18 @@ void Arguments::upload(const Client& client, TensorRef& tensor) {
   if (client.properties().place == Place::host()) return;
   if (tensor.place() != Place::host() || tensor.size() == 0) return;
   const Handle extent = tensor.extent();
-  uploads_.push_back(client.create({static_cast<const std::byte*>(extent.data()), extent.size()}));
-  tensor = tensor.within(uploads_.back());
+  uploads_.push_back({extent, client.create(bytes_of(extent))});
+  tensor = tensor.within(uploads_.back().copy);
+}
+
+void Arguments::refresh_uploads(const Client& client) {
+  for (auto& [source, copy, sent] : uploads_) {
+    const std::span now = bytes_of(source);
+    if (sent.size() == now.size() && std::memcmp(sent.data(), now.data(), now.size()) == 0)
+      continue;
+    client.write(copy, now);
+    sent.assign(now.begin(), now.end());
+  }
 }
 
 Distribution Arguments::distribution(std::string_view spec) const {

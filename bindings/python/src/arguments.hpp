@@ -15,23 +15,32 @@ class Arguments {
   /// Whether the caller gave a CUDA stream, and so will order later work itself.
   bool has_stream() const { return stream_.has_value(); }
 
-  /// A tuple of words, or a tensor of keys.
-  KeySource key(nb::handle object);
+  /// A tuple of words, or a tensor of keys, which is uploaded if need be.
+  KeySource key(nb::handle object, const Client& client);
   TensorRef output(nb::handle object) { return borrower_.output(object); }
   void finish_output() const { borrower_.finish_output(); }
 
   /// Where the client has its own memory, replaces the host's tensors with copies there.
   void upload(const Client& client);
-  void upload(const Client& client, TensorRef& tensor);
   /// Only the index and what the kernel reads at each element, since the host reads the rest.
-  Distribution upload(const Client& client, const Distribution& distribution);
+  Distribution upload(const Client& client, Distribution distribution);
+  /// Brings those copies up to date. Only one that has changed since the last time is a wait.
+  void refresh_uploads(const Client& client);
 
   Distribution distribution(std::string_view spec) const;
   std::span<const NamedParam> params() const { return params_; }
   const FillOptions& options() const { return options_; }
 
  private:
+  struct Upload {
+    Handle source;
+    Handle copy;
+    /// What `refresh_uploads` last sent.
+    std::vector<std::byte> sent{};
+  };
+
   void set_option(std::string_view name, nb::handle value);
+  void upload(const Client& client, TensorRef& tensor);
 
   Borrower borrower_;
   std::optional<Client> device_;
@@ -41,7 +50,7 @@ class Arguments {
   std::optional<Dims> start_;
   FillOptions options_;
   std::vector<NamedParam> params_;
-  std::vector<Handle> uploads_;
+  std::vector<Upload> uploads_;
 };
 
 }  // namespace randjit::python

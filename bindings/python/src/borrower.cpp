@@ -81,6 +81,31 @@ bool is_negated(nb::handle tensor) {
   return is_torch(tensor) && tensor.attr("is_neg")().is(Py_True);
 }
 
+nb::object call_dlpack(nb::handle tensor, const nb::dict& options) {
+  try {
+    return tensor.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **options);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return tensor.attr("__dlpack__")(**options);
+}
+
+/// PyTorch exports a tensor only while its GPU is the current one.
+nb::object call_dlpack_on_its_gpu(nb::handle tensor, nb::handle ordinal, const nb::dict& options) {
+  const nb::object guard = nb::module_::import_("torch").attr("cuda").attr("device")(ordinal);
+  const auto leave = [&] { guard.attr("__exit__")(nb::none(), nb::none(), nb::none()); };
+  guard.attr("__enter__")();
+  nb::object capsule;
+  try {
+    capsule = call_dlpack(tensor, options);
+  } catch (...) {
+    leave();
+    throw;
+  }
+  leave();
+  return capsule;
+}
+
 }  // namespace
 
 TensorRef Borrower::output(nb::handle object) {
@@ -159,18 +184,20 @@ TensorRef Borrower::from_numpy(nb::handle array, Access access, std::string_view
 }
 
 nb::object Borrower::export_capsule(nb::handle tensor) const {
+  constexpr u64 legacy_stream = 1;
+  constexpr u64 per_thread_stream = 2;
   nb::dict options;
-  const i64 device_type = to_integer(tensor.attr("__dlpack_device__")()[0], "a device type");
-  if (device_type == kDLCUDA || device_type == kDLCUDAManaged) {
-    // DLPack calls the legacy default stream 1.
-    options["stream"] = std::max<u64>(std::bit_cast<u64>(stream_), 1);
+  const nb::object device = tensor.attr("__dlpack_device__")();
+  const i64 type = to_integer(device[0], "a device type");
+  if (type != kDLCUDA && type != kDLCUDAManaged) return call_dlpack(tensor, options);
+  const u64 stream = std::max(std::bit_cast<u64>(stream_), legacy_stream);
+  if (!is_torch(tensor)) {
+    options["stream"] = stream;
+    return call_dlpack(tensor, options);
   }
-  try {
-    return tensor.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **options);
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
-  }
-  return tensor.attr("__dlpack__")(**options);
+  // PyTorch refuses the per-thread stream, which waits for the legacy one anyway.
+  options["stream"] = stream == per_thread_stream ? legacy_stream : stream;
+  return call_dlpack_on_its_gpu(tensor, nb::object(device[1]), options);
 }
 
 TensorRef Borrower::from_dlpack(nb::handle tensor, Access access, std::string_view argument) {

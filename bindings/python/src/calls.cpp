@@ -1,6 +1,8 @@
 #include "calls.hpp"
 
 #include "randjit/distributions/defaults.hpp"
+#include "randjit/distributions/device_generator.hpp"
+#include "unlocked.hpp"
 
 namespace randjit::python {
 
@@ -15,11 +17,26 @@ Dims shape_or_default(nb::handle shape, const Distribution& distribution,
   return is_open ? default_shape_for(distribution, options, key) : to_dims(shape, "shape");
 }
 
-void with_key(nb::handle key, const Client& client, FunctionRef<KeySource()> plain,
+Place place_of_key(nb::handle key) {
+  if (PyTuple_Check(key.ptr()) || !nb::isinstance<DeviceGenerator>(key)) return Place::host();
+  return nb::cast<const DeviceGenerator&>(key).key().place();
+}
+
+void with_key(nb::handle key, const Client& client, bool waits, FunctionRef<KeySource()> plain,
               FunctionRef<void(const KeySource&)> call) {
-  if (PyTuple_Check(key.ptr()) || !nb::isinstance<Generator>(key)) return call(plain());
-  detail::require_no_capture(client);
-  nb::cast<Generator&>(key).with_next_key([&](const Key& next) { call(next); });
+  if (PyTuple_Check(key.ptr())) return call(plain());
+  if (nb::isinstance<Generator>(key)) {
+    detail::require_no_capture(client);
+    return nb::cast<Generator&>(key).with_next_key([&](const Key& next) { call(next); });
+  }
+  if (!nb::isinstance<DeviceGenerator>(key)) return call(plain());
+  auto& generator = nb::cast<DeviceGenerator&>(key);
+  client.require_reachable(generator.key().place(), "the generator");
+  call(generator.key());
+  run_unlocked([&] {
+    generator.advance(client);
+    if (waits) client.sync();
+  });
 }
 
 }  // namespace randjit::python

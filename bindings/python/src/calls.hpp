@@ -13,9 +13,13 @@ DType dtype_or_default(nb::handle dtype, const Distribution& distribution);
 Dims shape_or_default(nb::handle shape, const Distribution& distribution,
                       const FillOptions& options, const KeySource& key = Key{});
 
+/// Where a DeviceGenerator lives. For any other key, the host.
+Place place_of_key(nb::handle key);
+
 /// Runs `call` with the key, or with the next one if it is a generator, which a failure leaves as
-/// it was. The GIL orders threads that share one.
-void with_key(nb::handle key, const Client& client, FunctionRef<KeySource()> plain,
+/// it was. The GIL orders threads that share one on the host. `waits` says that the caller gave no
+/// stream, and so expects nothing to be left in the queue.
+void with_key(nb::handle key, const Client& client, bool waits, FunctionRef<KeySource()> plain,
               FunctionRef<void(const KeySource&)> call);
 
 }  // namespace randjit::python

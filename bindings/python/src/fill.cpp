@@ -13,10 +13,11 @@ namespace {
 void fill_in_place(nb::handle out, nb::handle spec, nb::handle key, const nb::dict& keywords) {
   Arguments arguments(keywords);
   const TensorRef tensor = arguments.output(out);
-  const Distribution distribution = arguments.distribution(to_text(spec, "spec"));
+  Distribution distribution = arguments.distribution(to_text(spec, "spec"));
   const Client client = arguments.client(tensor.place());
+  distribution = arguments.upload(client, std::move(distribution));
   with_key(
-      key, client, [&] { return arguments.key(key); },
+      key, client, !arguments.has_stream(), [&] { return arguments.key(key, client); },
       [&](const KeySource& source) {
         fill_given(arguments, client, tensor, [&](const TensorRef& target) {
           fill(client, source, distribution, target, arguments.options());
@@ -27,18 +28,13 @@ void fill_in_place(nb::handle out, nb::handle spec, nb::handle key, const nb::di
 nb::object sample(nb::handle spec, nb::handle key, nb::handle shape, nb::handle dtype,
                   const nb::dict& keywords, nb::handle allocate) {
   Arguments arguments(keywords);
-  const Client client = arguments.client(Place::host());
+  const Client client = arguments.client(place_of_key(key));
   Distribution distribution = arguments.distribution(to_text(spec, "spec"));
   const DType type = dtype_or_default(dtype, distribution);
-  if (client.properties().place != Place::host())
-    distribution = arguments.upload(client, distribution);
-  const auto plain_key = [&] {
-    KeySource source = arguments.key(key);
-    if (auto* keys = std::get_if<TensorRef>(&source)) arguments.upload(client, *keys);
-    return source;
-  };
+  distribution = arguments.upload(client, std::move(distribution));
+  const auto plain_key = [&] { return arguments.key(key, client); };
   nb::object array;
-  with_key(key, client, plain_key, [&](const KeySource& source) {
+  with_key(key, client, !arguments.has_stream(), plain_key, [&](const KeySource& source) {
     array = fill_new(arguments, client, allocate, type,
                      shape_or_default(shape, distribution, arguments.options(), source),
                      [&](const TensorRef& out) {

@@ -40,6 +40,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = RANDJIT_VERSION;
   bind_view(module);
   bind_keys(module);
+  bind_device_generator(module);
   bind_fill(module);
   bind_plan(module);
   bind_catalogue(module);

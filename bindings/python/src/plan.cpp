@@ -1,6 +1,7 @@
 #include "bind.hpp"
 #include "calls.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/distributions/detail/repeated_fill.hpp"
 #include "unlocked.hpp"
 
 namespace randjit::python {
@@ -13,20 +14,21 @@ bool is_same_view(const TensorRef& a, const TensorRef& b) {
 /// A call's arguments, with the Python objects that they borrow.
 struct Call {
   Call(nb::handle spec, const nb::dict& keywords)
-      : arguments(keywords), distribution(arguments.distribution(to_text(spec, "spec"))) {}
+      : arguments(keywords),
+        distribution(arguments.distribution(to_text(spec, "spec"))),
+        index(arguments.options().index) {}
 
   bool has_arrays() const {
     const auto is_array = [](const NamedParam& param) {
       return std::holds_alternative<TensorRef>(param.value);
     };
-    return arguments.options().index || std::ranges::any_of(arguments.params(), is_array);
+    return index || std::ranges::any_of(arguments.params(), is_array);
   }
 
   /// Of one with the same text and objects.
   bool reads_same_memory(const Call& other) const {
     if (distribution.family().id() != other.distribution.family().id()) return false;
-    const auto& index = arguments.options().index;
-    if (index && !is_same_view(*index, *other.arguments.options().index)) return false;
+    if (index && !is_same_view(*index, *other.index)) return false;
     return std::ranges::equal(
         arguments.params(), other.arguments.params(), [](const NamedParam& a, const NamedParam& b) {
           const auto* tensor = std::get_if<TensorRef>(&a.value);
@@ -36,6 +38,10 @@ struct Call {
 
   Arguments arguments;
   Distribution distribution;
+  /// As it was given. The arguments' own may be a copy on the device.
+  std::optional<TensorRef> index;
+  /// Stands in for the plan when the key is in the device's memory.
+  std::optional<detail::RepeatedFill> with_device_key;
 };
 
 /// Holding a tensor does not hold its memory, which its framework may move or free. So each run
@@ -68,11 +74,12 @@ class OwningPlan {
         plan_ = prepared(*now);
         call_ = now;
       }
+      call_->arguments.refresh_uploads(client_);
       // Another thread may replace both while this one runs.
       const auto borrowed = call_;
-      run(frozen ? plan_.frozen() : Plan(plan_), key, tensor);
+      run(frozen ? plan_.frozen() : Plan(plan_), *borrowed, frozen, key, tensor);
     } else {
-      run(plan_, key, tensor);
+      run(plan_, *call_, frozen, key, tensor);
     }
     borrower.finish_output();
   }
@@ -80,20 +87,27 @@ class OwningPlan {
   const TensorSpec& out() const { return out_; }
 
  private:
-  Plan prepared(const Call& call) const {
+  Plan prepared(Call& call) const {
+    const Distribution distribution = call.arguments.upload(client_, call.distribution);
+    call.arguments.refresh_uploads(client_);
+    call.with_device_key.emplace(distribution, call.arguments.options());
     std::optional<Plan> plan;
-    run_unlocked(
-        [&] { plan = prepare(client_, call.distribution, out_, call.arguments.options()); });
+    run_unlocked([&] { plan = prepare(client_, distribution, out_, call.arguments.options()); });
     return *plan;
   }
 
-  void run(const Plan& plan, nb::handle key, const TensorRef& out) const {
-    const bool waits = !call_->arguments.has_stream();
+  void run(const Plan& plan, const Call& call, bool frozen, nb::handle key,
+           const TensorRef& out) const {
+    const bool waits = !call.arguments.has_stream();
     with_key(
-        key, client_, [&] { return to_key(key); },
+        key, client_, waits, [&] { return to_key(key); },
         [&](const KeySource& source) {
           run_unlocked([&] {
-            plan.run(std::get<Key>(source), out);
+            if (const auto* on_device = std::get_if<TensorRef>(&source)) {
+              call.with_device_key->run(client_, *on_device, out, frozen);
+            } else {
+              plan.run(std::get<Key>(source), out);
+            }
             if (waits) client_.sync();
           });
         });
@@ -101,7 +115,7 @@ class OwningPlan {
 
   nb::object spec_;
   nb::dict keywords_;
-  std::shared_ptr<const Call> call_;
+  std::shared_ptr<Call> call_;
   Client client_;
   bool has_arrays_;
   TensorSpec out_;

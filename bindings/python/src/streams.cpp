@@ -85,6 +85,7 @@ nb::tuple stream_fill(const nb::dict& fields, nb::handle out, const nb::dict& ke
   Arguments arguments(keywords);
   const TensorRef tensor = arguments.output(out);
   const Client client = arguments.client(tensor.place());
+  arguments.upload(client);
   const StreamCall call = to_call(fields, arguments);
   const Dims& whole =
       arguments.options().window ? arguments.options().window->global_shape : tensor.shape();

@@ -6,7 +6,7 @@ namespace randjit {
 
 /// A Generator whose state lives on a device and advances in queue order. A captured CUDA graph
 /// freezes a key passed by value; with this one each replay draws what another eager call would.
-/// Use it on one stream at a time, and keep it alive for as long as any graph that uses it.
+/// Use it on one stream at a time.
 class DeviceGenerator {
  public:
   /// Continues from `start`. It waits for the device, so make it before a capture begins.
@@ -18,6 +18,8 @@ class DeviceGenerator {
   TensorRef key() const;
   /// Queues a step past `calls` calls.
   void advance(const Client& client, u64 calls = 1);
+  /// Queues a copy of the next call's key to `out`, two u64 on the device, and the step past it.
+  void next_key(const Client& client, const TensorRef& out);
 
   /// Waits for the client's queued work, and gives the Generator that would continue from there.
   Generator read(const Client& client) const;
