@@ -6,6 +6,7 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/failure.hpp"
 #include "randjit/core/kernel.hpp"
+#include "shifting.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -50,13 +51,15 @@ void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& 
                 (static_cast<u64>(geometry.grouping.size) << 24) | (u64{geometry.in_place} << 32) |
                 (u64{geometry.band != 0} << 33) | (u64{geometry.staggered()} << 34) |
                 (static_cast<u64>(geometry.goal) << 35) |
-                (u64{geometry.first_number.has_value()} << 36) | (job.operands.size() << 40));
+                (u64{geometry.first_number.has_value()} << 36) |
+                (u64{job.shifting != nullptr} << 37) | (job.operands.size() << 40));
   for (const Operand& operand : job.operands) {
     key.push_back(static_cast<u64>(operand.kind) | (static_cast<u64>(operand.type) << 8));
     if (operand.kind == Operand::Kind::constant) key.push_back(operand.word);
   }
   for (const Dims& strides : geometry.tracks)
     key.push_back(static_cast<u64>(classify(strides.back())));
+  if (job.shifting != nullptr) job.shifting->append_key(key);
 }
 
 /// In the order that `trace_fill_kernel` declares them.
@@ -70,6 +73,7 @@ void append_arguments(std::pmr::vector<u64>& words, const FillJob& job, const Ge
   for (const Dims& strides : geometry.tracks)
     words.insert(words.end(), strides.begin(), strides.end());
   if (geometry.first_number) words.push_back(*geometry.first_number);
+  if (job.shifting != nullptr) job.shifting->append_arguments(words, job);
 }
 
 /// Zeroed in queue order.

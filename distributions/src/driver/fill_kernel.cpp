@@ -87,6 +87,7 @@ class FillTracer {
   void make_element(const Row& row, Value index, bool stores, Value exists) const {
     Line operands = row.operands(index);
     const Checks checks;
+    rows_.require_inside();
     if (job_.recipe.writes_output()) {
       job_.recipe.write(operands, stores ? std::optional(row.out.buffer) : std::nullopt,
                         row.out.origin + (cast<u64>(index) * row.out.stride));
@@ -102,6 +103,7 @@ class FillTracer {
 
   GroupValues make_group(Value number, std::span<const Line> operands) const {
     const Checks checks;
+    rows_.require_inside();
     GroupValues group = job_.recipe.group({rows_.segment_start(), number, size_}, operands);
     stored(group.values.at(0));
     group.unfinished = group.unfinished.as(DType::u32);
@@ -121,6 +123,7 @@ class FillTracer {
       return false;
     }
     const Checks checks;
+    rows_.require_inside();
     const Progress progress = group.resume(row.position(index), row.operands(index), round);
     when(geometry_.in_place ? !progress.again : Value(true),
          [&] { row.out.store(index, std::array{progress.value}); });

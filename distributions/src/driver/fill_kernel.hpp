@@ -14,7 +14,7 @@ struct Schedule {
 
 /// The kernel's parameters are, in order: the output; the first row; each operand; the index, if
 /// any; the first position; the number of rows; the shape; each track's strides; the first number,
-/// if any; and a mailbox, if any, with its length of 0 or 1.
+/// if any; those of any shifts; and a mailbox, if any, with its length of 0 or 1.
 Program trace_fill_kernel(const FillJob& job, const Geometry& geometry, const Schedule& schedule);
 
 inline constexpr std::size_t out_slot = 0;

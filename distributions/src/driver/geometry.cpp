@@ -8,24 +8,6 @@ namespace {
 /// Shorter rows would leave most lanes idle, so units run along another axis.
 constexpr i64 shortest_row = 16;
 
-Dims position_strides(const FillJob& job) {
-  const Dims& shape = job.out.shape();
-  if (job.index != nullptr) {
-    if (job.window != nullptr) reject("both index and a window are given; give one of them");
-    if (!is_integer(job.index->dtype())) {
-      reject("index has dtype {}; it must hold integers", name_of(job.index->dtype()));
-    }
-    return Dims::filled(shape.size(), 0);
-  }
-  if (job.window != nullptr) {
-    element_count(job.window->global_shape, "global_shape");
-    require_box_within(job.window->global_shape, job.window->start, shape);
-  }
-  Dims strides = dense_strides(job.window != nullptr ? job.window->global_shape : shape);
-  for (std::size_t axis = 0; axis < job.batch_rank; ++axis) strides[axis] = 0;
-  return strides;
-}
-
 /// The axis that units run along. The last is best, since a unit's group is then one line.
 std::size_t row_axis(const Dims& shape, const Dims& strides, const Grouping& grouping) {
   const std::size_t last = shape.size() - 1;
@@ -65,6 +47,24 @@ Operand Operand::tensor(const TensorRef& tensor, const TensorRef& out, std::stri
   return {Kind::tensor, view.dtype(), std::bit_cast<u64>(view.data()), view.strides()};
 }
 
+Dims position_strides(const FillJob& job) {
+  const Dims& shape = job.out.shape();
+  if (job.index != nullptr) {
+    if (job.window != nullptr) reject("both index and a window are given; give one of them");
+    if (!is_integer(job.index->dtype())) {
+      reject("index has dtype {}; it must hold integers", name_of(job.index->dtype()));
+    }
+    return Dims::filled(shape.size(), 0);
+  }
+  if (job.window != nullptr) {
+    element_count(job.window->global_shape, "global_shape");
+    require_box_within(job.window->global_shape, job.window->start, shape);
+  }
+  Dims strides = dense_strides(job.window != nullptr ? job.window->global_shape : shape);
+  for (std::size_t axis = 0; axis < job.batch_rank; ++axis) strides[axis] = 0;
+  return strides;
+}
+
 const Dims& counted_shape(const FillJob& job) {
   const Window* window = job.counted_in != nullptr ? job.counted_in : job.window;
   return window != nullptr ? window->global_shape : job.out.shape();
@@ -82,6 +82,9 @@ Geometry::Geometry(const FillJob& job, PreparedPass::Goal purpose,
   tracks.push_back(position_strides(job));
   for (std::size_t axis = 0; job.window != nullptr && axis < shape.size(); ++axis) {
     first_position += static_cast<u64>(job.window->start[axis] * tracks[position_track][axis]);
+  }
+  if (job.shifting != nullptr && job.window != nullptr) {
+    shifted_within = element_count(job.window->global_shape);
   }
   for (const Operand& operand : job.operands) {
     if (operand.has_strides()) tracks.push_back(operand.strides);
@@ -174,6 +177,7 @@ int Geometry::band_on(const FillJob& job, std::size_t axis) const {
 }
 
 u64 Geometry::segments_spanned() const {
+  if (shifted_within) return ceil_div(*shifted_within, segment_length);
   u64 last = first_position;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     last += static_cast<u64>((shape[axis] - 1) * tracks[position_track][axis]);
@@ -195,7 +199,7 @@ u64 Geometry::rows() const {
     if (band == 0 || axis + 2 != shape.size()) {
       count *= shape[axis];
     } else {
-      count *= ceil_div((staggered() ? 0 : first_position % band) + shape[axis], band);
+      count *= ceil_div((staggered() ? 0 : most_lead(band)) + shape[axis], band);
     }
   }
   return count;
@@ -212,7 +216,7 @@ u64 Geometry::items() const {
   if (grouping.size == 0) return std::min(length, segment_length);
   if (band != 0) return std::min(length, ceil_div(segment_length, pitch()));
   const u64 size = grouping.size;
-  const u64 lead = keeps_step(shape.size() - 1) ? first_position & (size - 1) : size - 1;
+  const u64 lead = keeps_step(shape.size() - 1) ? most_lead(size) : size - 1;
   return std::min(ceil_div(lead + length, size), segment_length / size);
 }
 

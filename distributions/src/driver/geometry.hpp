@@ -18,6 +18,8 @@ struct Geometry {
   Dims shape;
   std::pmr::vector<Dims> tracks;
   u64 first_position = 0;
+  /// If the kernel moves `first_position`: a number that all positions stay below.
+  std::optional<u64> shifted_within;
   /// What errors call the first element, where positions do not tell elements apart.
   std::optional<u64> first_number;
   PreparedPass::Goal goal;
@@ -48,11 +50,16 @@ struct Geometry {
   /// The band for groups on this axis, or 0 if they cannot lie there.
   int band_on(const FillJob& job, std::size_t axis) const;
   u64 segments_spanned() const;
+  /// The furthest that the first position can lie into a group of `size`.
+  u64 most_lead(u64 size) const { return shifted_within ? size - 1 : first_position & (size - 1); }
   /// Whether a step on any other axis leads to the same place within a group.
   bool keeps_step(std::size_t group_axis) const;
   /// The positions from one element of a row to the next.
   u64 pitch() const { return tracks[position_track].back(); }
 };
+
+/// Along the output's own axes. Rejects a bad window or index.
+Dims position_strides(const FillJob& job);
 
 /// The tensor whose elements errors count.
 const Dims& counted_shape(const FillJob& job);

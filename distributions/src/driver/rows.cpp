@@ -1,6 +1,7 @@
 #include "rows.hpp"
 
 #include "randjit/core/unit.hpp"
+#include "shifting.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -73,6 +74,7 @@ Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool 
     }
   }
   first_number_ = geometry.first_number ? builder.add_scalar(DType::u64) : first_position_;
+  if (job.shifting != nullptr) shift(builder, *job.shifting);
   if (has_mailbox) {
     const bool writes = geometry.goal == PreparedPass::Goal::write;
     const u32 buffer =
@@ -84,6 +86,25 @@ Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool 
   locate_segment();
 }
 
+void Rows::shift(Builder& builder, const Shifting& shifting) {
+  ShiftedStart moved(builder, shifting);
+  first_position_ = first_position_ + moved.position;
+  first_number_ = geometry_.first_number ? first_number_ + moved.number : first_position_;
+  for (std::size_t n = 0; n < moved.operands.size(); ++n) {
+    Reader& reader = readers_[shifting.followers[n].operand];
+    if (reader.kind == Operand::Kind::tensor) {
+      reader.run.origin = moved.operands[n];
+    } else {
+      reader.fixed = reader.fixed + moved.operands[n];
+    }
+  }
+  inside_ = std::move(moved.checks);
+}
+
+void Rows::require_inside() const {
+  for (const Check& check : inside_) require(check);
+}
+
 /// Finds the row's place on the other axes. A band's may start before row 0, where it wraps.
 void Rows::locate_row() {
   const int size = geometry_.band;
@@ -93,7 +114,9 @@ void Rows::locate_row() {
     const bool banded = size != 0 && axis + 1 == place_.size();
     const Value lead =
         banded && !geometry_.staggered() ? first_position_ % size : constant(DType::u64, 0);
-    const Value extent = banded ? (lead + shape_[axis] + (size - 1)) / size : shape_[axis];
+    // The host counted the bands without knowing a shifted start.
+    const Value room = geometry_.shifted_within && !geometry_.staggered() ? Value(size - 1) : lead;
+    const Value extent = banded ? (room + shape_[axis] + (size - 1)) / size : shape_[axis];
     const Value outer = axis == 0 ? constant(DType::u64, 0) : rest / extent;
     place_[axis] = rest - (outer * extent);
     if (banded) place_[axis] = (place_[axis] * size) - lead;
@@ -150,7 +173,9 @@ Row Rows::at(std::optional<Value> in_band) const {
   std::size_t track = Geometry::position_track;
   for (Reader& reader : row.readers) {
     if (reader.kind != Operand::Kind::tensor && reader.kind != Operand::Kind::counter) continue;
+    const Value moved = reader.run.origin;
     reader.run = run_on(reader.run.buffer, ++track, reader.shared_by_group);
+    if (!moved.is_constant()) reader.run.origin = reader.run.origin + moved;
     if (reader.kind == Operand::Kind::tensor && geometry_.tracks[track].back() == 0) {
       reader = {.fixed = reader.run.load(0, 1)[0]};
     }

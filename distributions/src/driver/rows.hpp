@@ -2,6 +2,7 @@
 
 #include "geometry.hpp"
 #include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/checks.hpp"
 
 // A Geometry as a kernel sees it: its parameters, and the part of the output that one y and z
 // cover.
@@ -14,7 +15,7 @@ struct Reader {
   Operand::Kind kind = Operand::Kind::scalar;
   /// Its value, or a counter's first.
   Value fixed{};
-  /// A tensor's elements, or a counter's offsets.
+  /// A tensor's elements, or a counter's offsets. Until it has a row, its origin is its shift.
   Run run{};
   bool shared_by_group = false;
 
@@ -45,6 +46,9 @@ class Rows {
   /// The u32 in which a checking pass tells the writing pass to do nothing, if there is one.
   const std::optional<Run>& mailbox() const { return mailbox_; }
 
+  /// Requires that a shifted window lies within the global shape.
+  void require_inside() const;
+
   /// `in_band` is a u32 that picks a row of the band, if there is one. Those that lie outside the
   /// output are empty.
   Row at(std::optional<Value> in_band = {}) const;
@@ -60,6 +64,7 @@ class Rows {
   const Value& pitch() const { return strides_[Geometry::position_track].back(); }
 
  private:
+  void shift(Builder& builder, const Shifting& shifting);
   void locate_row();
   void locate_segment();
   Value offset_of(const Line& place, std::size_t track) const;
@@ -72,6 +77,7 @@ class Rows {
   Value first_position_;
   Value first_number_;
   std::optional<Run> mailbox_;
+  std::vector<Check> inside_;
   Line shape_;
   std::vector<Line> strides_;
 

@@ -216,6 +216,36 @@ void EventJob::add_operands(std::pmr::vector<Operand>& operands, std::size_t bat
   }
 }
 
+std::vector<Shifting::Follower> EventJob::followers(std::span<const Operand> operands) const {
+  using Slot = EventRecipe::Slot;
+  if (!family_.spans_last_axis() || options_.index) return {};
+  const auto along_draw = [&](i64 stride) {
+    Dims strides = Dims::filled(out_.rank(), 0);
+    strides.back() = stride;
+    return strides;
+  };
+  Dims draw_strides = operands[Slot::draw].strides;
+  if (draw_strides.size() < out_.rank()) draw_strides.push_back(0);
+  std::vector<Shifting::Follower> all{{Slot::draw, draw_strides}, {Slot::begin, along_draw(1)}};
+  for (std::size_t n = 0; n < params_.size(); ++n) {
+    const Param& param = family_.spec().params[n];
+    const auto* tensor = std::get_if<TensorRef>(&params_[n]);
+    // The window cuts a parameter that covers whole draws.
+    if (tensor == nullptr || !is_number(param) || tensor->rank() == 0 ||
+        tensor->shape().back() != window_.global_shape.back()) {
+      continue;
+    }
+    if (tensor->may_share_memory(out_)) {
+      reject("{} shares memory with the output; with shifts it must not", param.name);
+    }
+    // A buffer's origin is in its second slot.
+    const std::size_t slot =
+        Slot::first_param + (n * EventRecipe::slots_per_param) + ((buffered_ >> n) & 1);
+    all.push_back({slot, along_draw(tensor->strides().back())});
+  }
+  return all;
+}
+
 void EventJob::add_param(std::pmr::vector<Operand>& operands, std::size_t number) const {
   const Param& param = family_.spec().params[number];
   const auto* tensor = std::get_if<TensorRef>(&params_[number]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../driver/shifting.hpp"
 #include "event_recipe.hpp"
 #include "event_table.hpp"
 #include "randjit/distributions/detail/driver.hpp"
@@ -24,6 +25,8 @@ class EventJob {
 
   /// Appends those of `EventRecipe::Slot` and the parameters'. The table has no address yet.
   void add_operands(std::pmr::vector<Operand>& operands, std::size_t batch_rank) const;
+  /// Those of the job's operands that depend on the window's start.
+  std::vector<Shifting::Follower> followers(std::span<const Operand> operands) const;
 
  private:
   /// Also builds the table.

@@ -75,7 +75,8 @@ Plan prepare(const Client& client, const Distribution& distribution, const Tenso
   NativeJob job(Key{}, distribution.family(), distribution.params(), nowhere, options);
   auto table = std::make_unique<detail::KeptTable>();
   job.attach_table(client, table.get());
-  const bool reads_tensors = options.index || detail::has_tensor(distribution.params());
+  const bool reads_tensors =
+      options.index || !options.shifts.empty() || detail::has_tensor(distribution.params());
   return {client, std::make_shared<const Plan::State>(Plan::State{
                       distribution, out, options, reads_tensors, std::move(table),
                       PreparedFill(client, job.get(), std::pmr::new_delete_resource())})};
@@ -109,9 +110,9 @@ void Plan::run(Generator& generator, const TensorRef& out) const {
 
 void Plan::run(const Key& key, std::span<const ParamValue> params, const TensorRef& out,
                const std::optional<Window>& window) const {
-  FillOptions options = state_->options;
-  if (window) options.window = window;
-  NativeJob job(key, state_->distribution.family(), params, out, options);
+  std::optional<FillOptions> moved;
+  if (window) moved.emplace(state_->options).window = window;
+  NativeJob job(key, state_->distribution.family(), params, out, moved ? *moved : state_->options);
   const bool own_params = params.data() == state_->distribution.params().data();
   const Handle table =
       job.attach_table(client_, own_params ? state_->table.get() : nullptr, frozen_);

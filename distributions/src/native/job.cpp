@@ -11,6 +11,7 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
       recipe_(family, options.engine, out.dtype(), options.index.has_value()) {
   family.validate(params, out.dtype(), out.size() != 0);
   if (family.spec().event) event_.emplace(family, params, out, options);
+  if (!options.shifts.empty()) shifting_.emplace(options, out);
   operands_.reserve(event_
                         ? EventRecipe::first_param + (EventRecipe::slots_per_param * params.size())
                         : NativeRecipe::key_operands + params.size());
@@ -23,6 +24,7 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
   }
   if (event_) {
     event_->add_operands(operands_, batch_rank_);
+    if (shifting_) shifting_->followers = event_->followers(operands_);
     return;
   }
   for (std::size_t n = 0; n < params.size(); ++n) {
@@ -32,11 +34,12 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
 
 FillJob NativeJob::get() const {
   const TensorRef* index = options_.index ? &*options_.index : nullptr;
+  const Shifting* shifting = shifting_ ? &*shifting_ : nullptr;
   if (event_)
-    return {event_->recipe(), event_->items(),     operands_, event_->window(), index,
-            batch_rank_,      event_->counted_in()};
+    return {event_->recipe(), event_->items(),      operands_, event_->window(), index,
+            batch_rank_,      event_->counted_in(), shifting};
   const Window* window = options_.window ? &*options_.window : nullptr;
-  return {recipe_, out_, operands_, window, index, batch_rank_};
+  return {recipe_, out_, operands_, window, index, batch_rank_, nullptr, shifting};
 }
 
 Handle NativeJob::attach_table(const Client& client, KeptTable* kept, bool frozen) {

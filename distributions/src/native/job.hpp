@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../driver/shifting.hpp"
 #include "event_job.hpp"
 #include "kept_table.hpp"
 #include "randjit/distributions/detail/driver.hpp"
@@ -27,6 +28,7 @@ class NativeJob {
   const FillOptions& options_;
   NativeRecipe recipe_;
   std::optional<EventJob> event_;
+  std::optional<Shifting> shifting_;
   Scratch scratch_;
   std::pmr::vector<Operand> operands_{&scratch_};
   std::size_t batch_rank_ = 0;

@@ -20,12 +20,22 @@ void require_no_capture(const Client& client);
 /// axes: each key then fills its part as if that were the whole tensor.
 using KeySource = std::variant<Key, TensorRef>;
 
+/// Moves a window's start by `counts[a] * units[a]` on each axis a of the output. The counts are
+/// i32 or i64 on the device, and are read when the kernel runs.
+struct Shift {
+  TensorRef counts;
+  Dims units;
+};
+
 struct FillOptions {
   Engine engine = Engine::philox4x32_10;
   std::optional<Window> window{};
   /// Integers that broadcast to the output and name each element's position. Any 64-bit id will
   /// do, and a negative one counts as its two's complement. It excludes a window.
   std::optional<TensorRef> index{};
+  /// At most two, which add up. They need a window that is valid without them. If they take it out
+  /// of the global shape, every element is invalid.
+  std::vector<Shift> shifts{};
 };
 
 /// Queues a fill of `out`. An element's value depends only on the key, the engine, the distribution

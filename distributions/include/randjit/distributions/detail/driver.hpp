@@ -30,6 +30,8 @@ struct Operand {
   static Operand tensor(const TensorRef& tensor, const TensorRef& out, std::string_view argument);
 };
 
+struct Shifting;
+
 struct FillJob {
   const Recipe& recipe;
   const TensorRef& out;
@@ -41,6 +43,8 @@ struct FillJob {
   /// Where `out` stands for a tensor with a further axis, or is a window that `window` does not
   /// give: what errors count elements in.
   const Window* counted_in = nullptr;
+  /// What moves either window when the kernel runs.
+  const Shifting* shifting = nullptr;
 };
 
 /// Memory for one fill's bookkeeping, on the stack unless the job is unusually large.
