@@ -59,7 +59,7 @@ def run(stage, target, operands, results, **attributes):
     kinds = words(*(_STRING if isinstance(x, str) else _SCALAR for x in values), kind=c_int32)
     listed = 48, 0, len(names), kinds, words(*map(text, names)), words(*map(attribute, values))
     fields = 0, api, 0, _STAGES[stage], *buffers(operands), *buffers(results), *listed, 0
-    frame = words(8 * (1 + len(fields)), *fields)
+    frame = words(168, *fields)
     capsule = _HANDLERS[target][stage]
-    if _Callback(_address_in(capsule, b"nb_capsule"))(frame):
+    if _Callback(_address_in(capsule, None))(frame):
         raise RuntimeError(errors[0])

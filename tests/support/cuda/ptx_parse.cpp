@@ -162,7 +162,9 @@ class Parser {
       branches_.emplace_back(code_.statements.size(), operands.at(0));
       return;
     }
-    if (opcode == "atom.global.cas.b64" && operands.size() == 4) {
+    // Newer targets spell out the default order.
+    if ((opcode == "atom.global.cas.b64" || opcode == "atom.relaxed.global.cas.b64") &&
+        operands.size() == 4) {
       statement.kind = Kind::compare_and_swap;
       for (std::size_t n = 0; n < 4; ++n) statement.operands[n] = operand(operands[n], {});
       return;
