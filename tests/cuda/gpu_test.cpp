@@ -187,7 +187,7 @@ TEST_P(Gpu, AGraphReadsTheLogitsOfEachReplay) {
     stream.replay(graph);
     return bits_of(side, out);
   };
-  EXPECT_REJECTS(replay_with({0, 1, 2, inf, 4}), "logits holds inf", "element 3");
+  EXPECT_REJECTS(replay_with({0, 1, 2, inf, 4}), "logits[3] is inf", "element 3");
   EXPECT_REJECTS(replay_with(std::vector(5, -inf)), "logits gives no class a chance");
   EXPECT_EQ(bits_of(side, out), std::vector<u64>(count));
   for (const auto& numbers : {std::vector<f32>{0, 1, -inf, 2, 0.5}, std::vector<f32>(5, 7)}) {

@@ -3,6 +3,7 @@
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/failure.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/core/math.hpp"
 #include "weights.hpp"
@@ -59,7 +60,6 @@ struct Numbers {
   Value length() const { return rows.shape(rows.rank() - 1); }
   Value no_chance() const { return constant(DType::f64, are_logits ? -infinity : 0); }
   Value is_valid(Value x) const { return x >= no_chance() && x < infinity; }
-  std::string title() const { return are_logits ? "categorical: logits" : "categorical: weights"; }
 
   Value at(Value row, Value column) const {
     return select(column < length(), cast<f64>(rows.load((row * length()) + column)), no_chance());
@@ -67,6 +67,20 @@ struct Numbers {
   Value valid_at(Value row, Value column) const {
     const Value x = at(row, column);
     return select(is_valid(x), x, no_chance());
+  }
+
+  /// Names number `flat` of the first `axes` axes, as in `logits[2, 0]`, if a message has the room.
+  detail::Check about(Value holds, Value flat, std::size_t axes) const {
+    detail::Check check{holds, are_logits ? "categorical: logits" : "categorical: weights"};
+    if (axes == 0 || axes >= detail::Failure::most_values) return check;
+    for (std::size_t axis = axes; axis-- > 0; flat = flat / rows.shape(axis)) {
+      check.values.insert(check.values.begin(), flat % rows.shape(axis));
+    }
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      check.message += (axis == 0 ? "[" : ", ") + detail::shown(flat);
+    }
+    check.message += ']';
+    return check;
   }
 };
 
@@ -82,12 +96,13 @@ void find_largest(Unit unit, Size width, Size parts, Comptime<bool> logits, Inpu
   in_part(unit, largest, width, parts, [&](const Part& part) {
     Var top(numbers.no_chance());
     part.for_columns([&](Value column, Value) {
-      const Value x = numbers.at(part.row, column);
-      fail_unless({numbers.is_valid(x),
-                   fmt::format("{} holds {}; it must be in [{}, inf)", numbers.title(),
-                               detail::shown(x), logits ? "-inf" : "0"),
-                   {x}},
-                  (part.row * numbers.length()) + column);
+      const Value element = (part.row * numbers.length()) + column;
+      detail::Check check =
+          numbers.about(numbers.is_valid(numbers.at(part.row, column)), element, rows.rank());
+      check.values.push_back(rows.load(element));
+      check.message += fmt::format(" is {}; it must be in [{}, inf)",
+                                   detail::shown(check.values.back()), logits ? "-inf" : "0");
+      fail_unless(std::move(check), element);
       top = max(numbers.valid_at(part.row, column), top);
     });
     largest.store(part.note, top);
@@ -102,9 +117,9 @@ void weigh(Unit unit, Size width, Size parts, Comptime<bool> logits, Input rows,
     Var top(numbers.no_chance());
     part.for_notes(parts, [&](Value note) { top = max(largest.load(note), top); });
     const Value has_chance = top > numbers.no_chance();
-    fail_unless(
-        {has_chance || part.number != 0, fmt::format("{} {}", numbers.title(), no_chance_error)},
-        part.row * numbers.length());
+    detail::Check check = numbers.about(has_chance || part.number != 0, part.row, rows.rank() - 1);
+    check.message += fmt::format(" {}", no_chance_error);
+    fail_unless(std::move(check), part.row * numbers.length());
     part.for_columns([&](Value column, Value entry) {
       const Value x = numbers.valid_at(part.row, column);
       const Value weight = logits ? exp(x - top) : x / top;

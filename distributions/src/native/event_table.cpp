@@ -18,6 +18,16 @@ TensorRef without_copies(const TensorRef& tensor, std::size_t own_axes) {
   return tensor.box(Dims::filled(shape.size(), 0), shape);
 }
 
+/// Leading axes that broadcasting added are not the caller's.
+TensorRef as_given(const TensorRef& rows, std::size_t own_axes) {
+  std::size_t first = 0;
+  while (first + own_axes < rows.rank() && rows.strides()[first] == 0) ++first;
+  const auto rest = [&](const Dims& dims) {
+    return Dims(std::span(dims.begin() + first, dims.size() - first));
+  };
+  return {rows.data(), {rows.dtype(), rest(rows.shape()), rest(rows.strides())}, rows.place()};
+}
+
 /// Appends, in row-major order, the host elements that start at `offset` and run from `axis` on.
 void gather(const TensorRef& tensor, i64 offset, std::size_t axis, std::vector<f64>& numbers) {
   for (i64 n = 0; n < tensor.shape()[axis]; ++n, offset += tensor.strides()[axis]) {
@@ -74,9 +84,7 @@ std::size_t EventTable::row_count() const {
 }
 
 std::string EventTable::subscript(std::size_t flat, std::size_t rank) const {
-  // Leading axes that broadcasting added are not the caller's.
-  std::size_t first = 0;
-  while (first + param_.rank() < rows_.rank() && rows_.strides()[first] == 0) ++first;
+  const std::size_t first = rows_.rank() - as_given(rows_, param_.rank()).rank();
   Dims place = Dims::filled(rank - first, 0);
   for (std::size_t axis = rank; axis-- > first; flat /= rows_.shape()[axis]) {
     place[axis - first] = static_cast<i64>(flat % rows_.shape()[axis]);
@@ -126,13 +134,14 @@ Handle EventTable::build(const Client& client, Handle into) const {
 
 void EventTable::build_on_device(const Client& client, const Handle& into) const {
   const TensorRef tables(into, type_, {static_cast<i64>(row_count()), static_cast<i64>(entries_)});
-  if (rows_.place() != Place::host()) return spec_.queue(client, param_, rows_, tables);
+  if (rows_.place() != Place::host())
+    return spec_.queue(client, param_, as_given(rows_, param_.rank()), tables);
   const std::vector<f64> numbers = read_numbers(client, rows_);
   require_in_domain(numbers);
   for_each_row(numbers, [&](std::size_t, std::span<const f64> row) { spec_.check_converted(row); });
   const Handle copy = client.device().scratch(numbers.size() * sizeof(f64), client.queue());
   client.write(copy, std::as_bytes(std::span(numbers)));
-  spec_.queue(client, param_, {copy, DType::f64, rows_.shape()}, tables);
+  spec_.queue(client, param_, {copy, DType::f64, as_given(rows_, param_.rank()).shape()}, tables);
 }
 
 void EventTable::build_on_host(const Client& client, const Handle& into) const {
