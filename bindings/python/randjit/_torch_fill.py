@@ -12,6 +12,7 @@ from torch.distributed.tensor import DTensor
 from . import _torch_autograd, _torch_recompute, _torch_vmap
 from . import _torch_ops as ops
 from ._arrays import as_extents
+from ._torch_devices import working_device
 from ._torch_keys import KeyOperands, TorchKey, with_key
 from ._torch_shards import local_boxes
 from ._windows import align, outer_window
@@ -37,7 +38,7 @@ def _as_operand(name: str, value: Any, device: torch.device) -> Any:
     array = np.array(value)
     if not torch.compiler.is_dynamo_compiling():
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    return torch.from_numpy(array).to(device)
+    return torch.from_numpy(array).to(working_device(device))
 
 
 def _fill_plain(
@@ -52,8 +53,9 @@ def _fill_plain(
     tensors = {name: value for name, value in params.items() if isinstance(value, Tensor)}
     names = ",".join([*numbers, *tensors])
     arguments = spec, *key, *window, names, [*numbers.values()], [*tensors.values()], *settings
-    if is_compiling:
-        # Inductor may move an earlier read of `out` past a custom operator that mutates it.
+    if is_compiling or not (out.is_cpu or out.is_meta or out.is_cuda):
+        # Inductor may move an earlier read of `out` past a custom operator that mutates it, and
+        # lazy devices refuse one.
         values = ops.filled(out, *arguments)
         with torch.no_grad():
             out.copy_(values)

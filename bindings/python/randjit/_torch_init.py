@@ -178,8 +178,8 @@ def init_(
         raise ValueError(f"module is a {type(module).__name__}; it must be a torch.nn.Module")
     if not isinstance(key, Key | Generator):
         raise ValueError(f"key is {key!r}; it must be randjit.key(seed) or a Generator")
-    if device is not None and torch.device(device).type not in ("cpu", "cuda"):
-        raise ValueError(f"device is {device!r}; it must be cpu or cuda")
+    if device is not None and torch.device(device).type == "meta":
+        raise ValueError(f"device is {device!r}; it must be one that has memory, such as cpu")
     paths = modules.paths(module, prefix)
     for each in paths:
         # After a forward pass it may still show gathered copies, whose changes it discards.

@@ -16,9 +16,12 @@ from torch._functorch.pyfunctorch import retrieve_all_functorch_interpreters
 from torch.fx._symbolic_trace import is_fx_symbolic_tracing
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
+from . import _core
+from ._device_generator import DeviceGenerator
 from ._keys import Generator, Key, key_for_call
+from ._torch_devices import current_stream, working_device
 
-TorchKey: TypeAlias = Key | Generator | Tensor
+TorchKey: TypeAlias = Key | Generator | DeviceGenerator | Tensor
 # Four words, which count only if there is no tensor of them.
 KeyOperands = tuple[tuple[int, ...], Tensor | None]
 
@@ -33,13 +36,16 @@ def with_key(key: TorchKey, like: Tensor, call: Callable[[KeyOperands], Any]) ->
         return call((_NO_WORDS, key))
     if isinstance(key, Generator):
         return _with_generator(key, like, call)
+    if isinstance(key, DeviceGenerator):
+        return _with_device_generator(key, like, call)
     with key_for_call(key) as words:
-        return call((_NO_WORDS, torch.from_numpy(np.array(words)).to(like.device)))
+        return call((_NO_WORDS, torch.from_numpy(np.array(words)).to(working_device(like.device))))
 
 
 # Compiled code must come back here for each key.
 @torch._disable_dynamo
 def _with_generator(generator: Generator, like: Tensor, call: Callable[[KeyOperands], Any]) -> Any:
+    _refuse_capture()
     _refuse_recording()
     _refuse_recomputation()
     batches = _batches_that_differ()
@@ -50,16 +56,49 @@ def _with_generator(generator: Generator, like: Tensor, call: Callable[[KeyOpera
         # Made outside the transforms, since an inner grad would wrap it before an outer vmap.
         with torch._C._DisableFuncTorch():
             keys = torch.from_numpy(rows.astype(np.uint32).reshape(*batches.values(), 4))
-            keys = keys.to(like.device)
+            keys = keys.to(working_device(like.device))
         for level in batches:
             keys = _add_batch_dim(keys, 0, level)
         return call((_NO_WORDS, keys))
 
 
-def _refuse_recording() -> None:
+@torch._disable_dynamo
+def _with_device_generator(
+    generator: DeviceGenerator, like: Tensor, call: Callable[[KeyOperands], Any]
+) -> Any:
+    _refuse_recording()
+    _refuse_recomputation()
+    if _batches_that_differ():
+        raise ValueError(
+            "key is a DeviceGenerator under vmap with randomness='different'; it must be a"
+            " Generator or a batch of words"
+        )
+    if like.is_meta:
+        raise ValueError("key is a DeviceGenerator, and the tensor is meta; it must have memory")
+    device = working_device(like.device)
+    stream = {"cuda_stream": current_stream(device)}
+    # The call gets a copy, since a backward pass reads it after the generator has moved on.
+    with torch._C._DisableFuncTorch():
+        words = torch.empty(4, dtype=torch.uint32, device=device)
+        view = _core.View(words.data_ptr(), "u64", (2,), (1,), words.get_device())
+    generator._state.next_key(view, stream)
+    try:
+        return call((_NO_WORDS, words))
+    except BaseException:
+        generator._state.give_back(stream)
+        raise
+
+
+def _refuse_capture() -> None:
     if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
-        recorder = "CUDA graph capture"
-    elif torch.jit.is_tracing():
+        raise ValueError(
+            "key is a Generator under CUDA graph capture, which would record one key for every"
+            " replay; it must be a randjit.DeviceGenerator, or an input tensor of a key's words"
+        )
+
+
+def _refuse_recording() -> None:
+    if torch.jit.is_tracing():
         recorder = "torch.jit.trace"
     elif torch.compiler.is_exporting():
         recorder = "torch.export"

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch._C._dynamo import eval_frame
 
 from . import _core
+from ._torch_devices import current_stream, is_foreign
 
 _ROUNDED_DTYPES = (torch.bfloat16, torch.float16)
 _PLACE = "SymInt[] words, Tensor? keys, SymInt[]? global_shape, SymInt[]? start"
@@ -24,26 +25,35 @@ library = torch.library.Library("randjit", "DEF")
 
 
 def _view(tensor: Tensor, argument: str) -> _core.View:
-    if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout != torch.strided:
-        raise ValueError(
-            f"{argument} is {tensor.layout} on {tensor.device}; it must be strided, on cpu or cuda"
-        )
+    if tensor.layout != torch.strided:
+        raise ValueError(f"{argument} is {tensor.layout} on {tensor.device}; it must be strided")
+    if not tensor.is_cpu and (tensor.is_meta or is_foreign(tensor.device)):
+        raise ValueError(f"{argument} is on {tensor.device}; it must be where the output is")
     if not tensor.untyped_storage().nbytes() and tensor.numel():
         raise ValueError(f"{argument} has had its storage freed; it must have memory")
     dtype = str(tensor.dtype).removeprefix("torch.")
     return _core.View(tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), tensor.get_device())
 
 
+def _on_cpu(value: Any) -> Any:
+    return value.cpu() if isinstance(value, Tensor) else value
+
+
 def _run(
     out: Tensor, spec: str, words: Sequence[int], keys: Tensor | None, arguments: dict[str, Any]
 ) -> None:
+    if not out.is_cpu and is_foreign(out.device):
+        values = torch.empty(out.shape, dtype=out.dtype, device="cpu")
+        _run(values, spec, words, _on_cpu(keys), {n: _on_cpu(x) for n, x in arguments.items()})
+        out.copy_(values)
+        return
     keywords = {
         name: _view(value, name) if isinstance(value, Tensor) else value
         for name, value in arguments.items()
     }
     keywords.setdefault("threads", torch.get_num_threads())
     if out.is_cuda:
-        keywords["cuda_stream"] = torch.cuda.current_stream(out.device).cuda_stream
+        keywords["cuda_stream"] = current_stream(out.device)
     key = tuple(words) if keys is None else _view(keys, "key")
     _core.fill(_view(out, "the tensor"), spec, key, keywords)
 

@@ -13,6 +13,7 @@ from torch.distributed.tensor import DTensor
 from torch.utils._pytree import tree_leaves, tree_map
 
 from ._keys import Key
+from ._torch_devices import is_foreign
 from ._torch_fill import fill_
 from ._torch_shards import Box, local_boxes
 
@@ -240,8 +241,14 @@ def play(last: Step, tensor: Tensor) -> None:
     player, steps = Player(), last.chain()
     if all(map(_acts_on_parts, steps)):
         for part, held in parts(tensor):
+            # One copy, and the CPU's arithmetic.
+            target = part
+            if is_foreign(part.device):
+                target = torch.empty(part.shape, dtype=part.dtype, device="cpu")
             for step in steps:
-                _play_part(step, part, held, player)
+                _play_part(step, target, held, player)
+            if target is not part:
+                part.copy_(target)
     else:
         whole = player.read(Read(last, last.whole, known=True))
         for part, held in parts(tensor):

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map
 
 from . import _torch_ops as ops
+from ._torch_devices import working_device
 
 
 def _batch_first(tensor: Tensor, axis: int | None, size: int) -> Tensor:
@@ -34,7 +35,7 @@ def _call(operator: Any, size: int, axes: Sequence[Any], arguments: Sequence[Any
         results = [operator(*row) for row in _rows(size, tuple(axes), tuple(arguments))]
         return None if operator is ops.fill_ else torch.stack(results)
     if keys is None:
-        keys = torch.tensor(words, dtype=torch.uint32, device=first.device)
+        keys = torch.tensor(words, dtype=torch.uint32, device=working_device(first.device))
     keys = _batch_first(keys, axes[3], size)
     return operator(first, setting, words, keys, global_shape, start, *rest)
 
