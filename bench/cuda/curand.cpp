@@ -25,6 +25,7 @@ void call(const char* name, Args... args) {
 
 std::function<void()> curand_fill(std::string_view distribution, const TensorRef& out) {
   if (library() == nullptr || size_of(out.dtype()) != 4) return {};
+  if (out.place() != Place::host() && out.place() != Place::cuda(0)) return {};
   constexpr int philox4x32_10 = 161;
   void* created = nullptr;
   call(out.place() == Place::host() ? "curandCreateGeneratorHost" : "curandCreateGenerator",
