@@ -1,5 +1,7 @@
 // Other tests show that the values are right. These show that they have not changed, on any device.
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "digests/digests.hpp"
@@ -32,7 +34,7 @@ u64 kernel_hash(const DigestLine& line) {
 class Digests : public DeviceTest {
  protected:
   /// Compiling takes most of the time, so beyond `cpu` and `reference` a device checks an eighth of
-  /// the kernels. That also keeps scripts/gpu-check within its limit.
+  /// the kernels.
   static bool is_checked(const DigestLine& line) {
     const std::string& device = GetParam();
     if (device == "cpu" || std::getenv("RANDJIT_TEST_ALL_DIGESTS") != nullptr) return true;
@@ -59,6 +61,47 @@ TEST_P(Digests, OfTheNativeStream) { expect_unchanged("native"); }
 TEST_P(Digests, OfExpressions) { expect_unchanged("expressions"); }
 TEST_P(Digests, OfForeignStreams) { expect_unchanged("streams"); }
 TEST_P(Digests, OfKeysAndDraws) { expect_unchanged("programs"); }
+
+/// scripts/gpu-check names a device here. Each line is then a test, so that it can share them out
+/// among processes and knows which of them a time-out has left.
+const char* device_for_each() { return std::getenv("RANDJIT_TEST_EACH_DIGEST_ON"); }
+
+struct NamedLine {
+  std::string name;
+  DigestLine line;
+
+  friend void PrintTo(const NamedLine& each, std::ostream* out) { *out << each.name; }
+};
+
+std::vector<NamedLine> each_line() {
+  std::vector<NamedLine> lines;
+  if (device_for_each() == nullptr) return lines;
+  for (const DigestTable& table : digest_tables()) {
+    int number = 0;
+    for (const DigestLine& line : table.read()) {
+      lines.push_back({fmt::format("{}_{}", table.name, ++number), line});
+    }
+    if (number == 0) throw std::runtime_error(table.path() + " has no lines");
+  }
+  return lines;
+}
+
+class Digest : public testing::TestWithParam<NamedLine> {};
+INSTANTIATE_TEST_SUITE_P(Each, Digest, testing::ValuesIn(each_line()),
+                         testing::PrintToStringParamName());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Digest);
+
+TEST_P(Digest, IsUnchanged) {
+  std::optional<Client> client;
+  try {
+    client = open_test_device(device_for_each());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable) throw;
+    GTEST_SKIP() << error.what();
+  }
+  const DigestLine& line = GetParam().line;
+  EXPECT_EQ(line.compute(*client), line.digest) << line.subject;
+}
 
 TEST(DigestTables, CoverTheRegistries) {
   for (const DigestTable& table : digest_tables()) {
