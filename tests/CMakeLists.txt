@@ -58,12 +58,14 @@ add_test(NAME install.find_package
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
                  -DCOMPILER=${CMAKE_CXX_COMPILER} -DDEVICE=$<IF:$<BOOL:${RANDJIT_WITH_LLVM}>,cpu,reference>
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+add_library(stand_in_libcuda MODULE cli/libcuda.cpp)
+target_link_libraries(stand_in_libcuda PRIVATE test_support)
+set_target_properties(stand_in_libcuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+add_dependencies(gpu_check_programs stand_in_libcuda)
+randjit_pytest(gpu_check)
 if(RANDJIT_WITH_LLVM)
   randjit_pytest(cli)
-  add_library(stand_in_libcuda MODULE cli/libcuda.cpp)
-  target_link_libraries(stand_in_libcuda PRIVATE test_support)
-  set_target_properties(stand_in_libcuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
   randjit_pytest(streams)
 endif()
 

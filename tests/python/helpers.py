@@ -2,13 +2,13 @@
 
 import inspect
 import re
-import runpy
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -50,8 +50,15 @@ def run_python(code: str) -> str:
 
 
 def run_gpu_check_on_the_cpu(framework: str) -> None:
-    script = runpy.run_path(str(ROOT / "bench" / "cuda" / "frameworks.py"))
-    assert script[f"check_{framework}"](on_gpu=False)
+    with mock.patch.object(sys, "path", [str(ROOT / "bench" / "cuda"), *sys.path]):
+        from gpu_check import target, worker
+    # Inductor would spend most of a minute in the C++ compiler.
+    names = [name for name in worker.case_names(framework) if "inductor" not in name]
+    endings = {name: worker.run_case(name, target.TARGETS["reference"]) for name in names}
+    for name, ending in endings.items():
+        needs_a_gpu = re.search("stream|graph|capture", name)
+        assert ending == ("SKIPPED" if needs_a_gpu else "OK"), name
+    assert "OK" in endings.values()
 
 
 def _parameters(function: Any) -> str:

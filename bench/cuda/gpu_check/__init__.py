@@ -1,0 +1,1 @@
+"""The stages of scripts/gpu-check, as they run from its packed folder."""
