@@ -7,10 +7,12 @@ from .worker import NotRun
 def randjit_device(target: Target) -> str:
     import randjit as rj
 
-    if target.is_gpu:
-        gpu = next(each for each in rj.devices() if each.name.startswith("cuda"))
-        if not gpu.available:
-            raise NotRun(gpu.description)
+    try:
+        rj.prepare("bits", 1, device=target.device)
+    except RuntimeError as error:
+        if any(each.available and each.name.startswith("cuda") for each in rj.devices()):
+            raise
+        raise NotRun(error) from error
     return target.device
 
 
