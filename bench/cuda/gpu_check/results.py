@@ -59,6 +59,9 @@ class Report:
     def status(self, stage: str) -> str:
         return verdict(case["status"] for case in self.cases[stage].values())
 
+    def status_of_all(self) -> str:
+        return verdict(map(self.status, self.cases))
+
     def status_of_what_was_asked(self) -> str:
         every = [case for cases in self.cases.values() for case in cases.values()]
         return verdict(case["status"] for case in every if case.get("output") != NOT_ASKED)
@@ -68,7 +71,7 @@ class Report:
             name: {"status": self.status(name), "seconds": self.seconds[name], "cases": cases}
             for name, cases in self.cases.items()
         }
-        whole = {"status": verdict(map(self.status, stages)), "stages": stages}
+        whole = {"status": self.status_of_all(), "stages": stages}
         partial = self.path.with_name(self.path.name + ".partial")
         partial.write_text(json.dumps(self.header | whole, indent=1) + "\n")
         partial.replace(self.path)

@@ -113,5 +113,6 @@ def main() -> int:
     if target.is_gpu and (table := speed_table(report.cases["speed"])):
         print("", *table, "", sep="\n")
     status = report.status_of_what_was_asked()
-    print(f"{'verdict' if target.is_gpu else 'rehearsal'}: {status}, in {arguments.out}")
+    whole = f"{'verdict' if target.is_gpu else 'rehearsal'}: {report.status_of_all()}"
+    print(f"{whole}; of what was asked for: {status}; results: {arguments.out}")
     return {PASSED: 0, FAILED: 1}.get(status, 3)
