@@ -16,6 +16,13 @@ def check_samples_come_back_to_the_host(target: Target) -> None:
         expect.same(dtype, values, expect.normal(std=std, dtype=dtype))
 
 
+def check_a_device_generator_follows_the_hosts(target: Target) -> None:
+    device, eager = randjit_device(target), rj.Generator(KEY)
+    generator = rj.DeviceGenerator(eager, device)
+    for _ in range(3):
+        expect.same("a draw", rj.normal(generator, SHAPE, device=device), expect.normal(eager))
+
+
 def check_an_invalid_element_raises(target: Target) -> None:
     device = randjit_device(target)
     with expect.error(ValueError, "std is -1.*element 1"):

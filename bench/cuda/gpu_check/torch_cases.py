@@ -137,12 +137,32 @@ def check_a_graph_reads_its_key(target: Target) -> None:
     require_gpu(target)
 
 
+def check_a_graph_advances_a_device_generator(target: Target) -> None:
+    out, eager = empty(target), rj.Generator(KEY)
+    generator = rj.DeviceGenerator(eager, "cuda" if target.is_gpu else "reference")
+
+    def step() -> None:
+        stream = torch.cuda.current_stream().cuda_stream if target.is_gpu else None
+        rj.fill(out, "normal", generator, cuda_stream=stream)
+
+    step()
+    replay = captured(target, step)
+    for turn in range(4):
+        expect.same("a replayed fill", out, expect.normal(eager.next_key()))
+        if generator.read().save() != eager.save():
+            raise AssertionError("the generator is out of step")
+        if turn == 1:
+            generator.write(eager := rj.Generator(7))
+        replay()
+    require_gpu(target)
+
+
 def check_a_capture_refuses_a_generator_on_the_host(target: Target) -> None:
     require_gpu(target)
     out, generator = empty(target), rj.Generator(KEY)
 
     def step() -> None:
-        with expect.error(ValueError, "captur|graph"):
+        with expect.error(ValueError, "captur"):
             rjt.fill_(out, "normal", generator)
         rjt.fill_(out, "normal", KEY)
 
