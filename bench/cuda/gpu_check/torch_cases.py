@@ -138,17 +138,20 @@ def check_a_graph_reads_its_key(target: Target) -> None:
 
 
 def check_a_graph_advances_a_device_generator(target: Target) -> None:
-    out, eager = empty(target), rj.Generator(KEY)
+    out, ones, dropped = empty(target), empty(target).fill_(1), empty(target)
+    eager = rj.Generator(KEY)
     generator = rj.DeviceGenerator(eager, "cuda" if target.is_gpu else "reference")
 
     def step() -> None:
         stream = torch.cuda.current_stream().cuda_stream if target.is_gpu else None
         rj.fill(out, "normal", generator, cuda_stream=stream)
+        dropped.copy_(rjt.dropout(ones, 0.5, generator))
 
     step()
     replay = captured(target, step)
     for turn in range(4):
         expect.same("a replayed fill", out, expect.normal(eager.next_key()))
+        expect.same("a replayed dropout", dropped, dropped_ones(eager.next_key()))
         if generator.read().save() != eager.save():
             raise AssertionError("the generator is out of step")
         if turn == 1:
