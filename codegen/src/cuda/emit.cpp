@@ -2,6 +2,7 @@
 #include <set>
 
 #include "line_access.hpp"
+#include "outer_loop.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
 
 namespace randjit::detail {
@@ -10,12 +11,11 @@ namespace {
 
 class Emitter {
  public:
-  explicit Emitter(const Program& program) : program_(program) {}
+  explicit Emitter(const Program& program) : program_(program), retries_(retries_often(program)) {}
 
   std::string kernel() {
-    // Asked for no more than one resident cube, ptxas stops recomputing invariants in loops in
-    // order to stay under 32 registers.
-    out_.line("extern \"C\" __global__ void __launch_bounds__({}, 1)", program_.cube_dim.units());
+    out_.line("extern \"C\" __global__ void __launch_bounds__({}, {})", program_.cube_dim.units(),
+              resident_cubes(program_));
     out_.line("{}({}{}) {{", program_.name, parameter_list(),
               program_.messages.empty() ? "" : ", volatile u64* status, u64 first_message");
     write(program_.body);
@@ -47,14 +47,20 @@ class Emitter {
 
   std::string text(Id id) const { return operand(program_, id); }
 
+  /// Without `threadIdx`, ptxas sees that a plane's units agree, and uses its uniform registers.
+  /// That makes room for retries, but costs a cheap loop two moves for each store's address.
+  std::string position(int axis) const {
+    if (program_.cube_dim[axis] == 1 && retries_) return fmt::format("blockIdx.{}", "xyz"[axis]);
+    return fmt::format("u64(blockIdx.{0}) * {1} + threadIdx.{0}", "xyz"[axis],
+                       program_.cube_dim[axis]);
+  }
+
   std::string expression(const Instruction& instruction) const {
     const u64 immediate = instruction.immediate;
     const DType type = instruction.type;
     switch (instruction.op) {
       case Op::argument: return from_bits(type, fmt::format("{}(p{})", bits_name(type), immediate));
-      case Op::absolute_pos:
-        return fmt::format("u64(blockIdx.{0}) * {1} + threadIdx.{0}", "xyz"[immediate],
-                           program_.cube_dim[static_cast<int>(immediate)]);
+      case Op::absolute_pos: return position(static_cast<int>(immediate));
       case Op::cube_count: return fmt::format("gridDim.{}", "xyz"[immediate]);
       case Op::declare:
       case Op::get: return text(instruction.operands[0]);
@@ -83,8 +89,7 @@ class Emitter {
         break;
       case Op::later: write_later(instruction); break;
       case Op::fail: write_fail(instruction); break;
-      default:
-        out_.line("{} {} = {};", type_name(instruction.type), text(id), expression(instruction));
+      default: write_value(id, instruction);
     }
   }
 
@@ -94,27 +99,18 @@ class Emitter {
     access.write(out_);
   }
 
-  /// Computes ahead of a loop all that does not change in it, and makes it stay there.
-  void write_invariants(const std::set<Id>& inside) {
-    const auto is_outside = [&](Id id) { return !inside.contains(id); };
-    std::set<Id> words;
-    for (const Id id : inside) {
-      const Instruction& user = program_[id];
-      if (user.op == Op::load || user.op == Op::store) {
-        const LineAccess access(program_, id);
-        if (access.has_chunks() && std::ranges::all_of(access.setup_inputs(), is_outside)) {
-          set_up_.insert(id);
-          access.write_setup(out_);
-        }
-      }
-      for (const Id used : user.operands) {
-        const Instruction& value = program_[used];
-        if (is_outside(used) && is_arithmetic(value.op) && value.type == DType::u32) {
-          words.insert(used);
-        }
+  void write_value(Id id, const Instruction& instruction) {
+    std::string recomputed;
+    for (const Id used : std::set(instruction.operands.begin(), instruction.operands.end())) {
+      if (const auto offset = outer_ != nullptr ? outer_->recomputed(id, used) : std::nullopt) {
+        recomputed += fmt::format("const u32 {} = keep({}) + {:#x}u; ", text(used),
+                                  text(offset->base), offset->distance);
       }
     }
-    for (const Id id : words) out_.line("{0} = keep({0});", text(id));
+    const std::string_view type = type_name(instruction.type);
+    if (recomputed.empty())
+      return out_.line("{} {} = {};", type, text(id), expression(instruction));
+    out_.line("{0} {1}; {{ {2}{1} = {3}; }}", type, text(id), recomputed, expression(instruction));
   }
 
   static std::string hinted(const Instruction& instruction, const std::string& condition) {
@@ -122,6 +118,9 @@ class Emitter {
   }
 
   void write_branch(const Instruction& branch) {
+    if (const auto answer = known_.find(branch.operands[0]); answer != known_.end()) {
+      return write(branch.regions[answer->second ? 0 : 1]);
+    }
     out_.line("if ({}) {{", hinted(branch, text(branch.operands[0])));
     write(branch.regions[0]);
     if (!branch.regions[1].empty()) {
@@ -131,34 +130,50 @@ class Emitter {
     out_.line("}}");
   }
 
-  /// A condition from outside a short loop that several of its branches test. The compiler would
-  /// run both sides of each, so the loop is written once for either answer.
-  std::optional<Id> repeated_condition(const Instruction& loop, const std::set<Id>& inside) const {
-    constexpr std::size_t short_loop = 200;
-    if (inside.size() > short_loop) return {};
-    std::set<Id> tested;
-    for (const Id id : loop.regions[1]) {
-      if (program_[id].op != Op::branch) continue;
-      const Id condition = program_[id].operands[0];
-      const bool named = program_[condition].op != Op::constant;
-      if (named && !inside.contains(condition) && !tested.insert(condition).second)
-        return condition;
+  /// Writes as many copies of the loop as pay, each with its own set-up.
+  void write_outer_loop(Id id) {
+    const OuterLoop loop(program_, id, known_);
+    if (const std::vector<Id> rare = loop.rare_conditions(); !rare.empty()) {
+      std::string any;
+      for (const Id condition : rare) any += (any.empty() ? "" : " || ") + text(condition);
+      out_.line("if (__builtin_expect({}, 0)) {{", any);
+      write_copy(id, loop);
+      out_.line("}} else {{");
+      write_knowing(id, rare, false);
+    } else if (const std::optional<Id> condition = loop.splitting_condition()) {
+      out_.line("if ({}) {{", text(*condition));
+      write_knowing(id, {*condition}, true);
+      out_.line("}} else {{");
+      write_knowing(id, {*condition}, false);
+    } else {
+      return write_copy(id, loop);
     }
-    return {};
+    out_.line("}}");
   }
 
-  void write_outer_loop(Id id) {
-    std::set<Id> inside;
-    program_.walk({id}, [&](Id nested) { inside.insert(nested); });
-    write_invariants(inside);
-    const std::optional<Id> condition = repeated_condition(program_[id], inside);
-    if (!condition) return write_loop(program_[id]);
-    out_.line("if ({}) {{", text(*condition));
-    for (const bool answer : {true, false}) {
-      out_.line("const bool {} = {};", text(*condition), answer);
-      write_loop(program_[id]);
-      out_.line("{}", answer ? "} else {" : "}");
+  void write_knowing(Id loop, const std::vector<Id>& conditions, bool answer) {
+    for (const Id condition : conditions) {
+      out_.line("const bool {} = {};", text(condition), answer);
+      known_[condition] = answer;
     }
+    write_outer_loop(loop);
+    for (const Id condition : conditions) known_.erase(condition);
+  }
+
+  /// Computes ahead of the loop what does not change in it, and makes it stay there.
+  void write_copy(Id id, const OuterLoop& loop) {
+    for (const Id user : loop.accesses()) {
+      const LineAccess access(program_, user);
+      const auto is_inside = [&](Id input) { return loop.has(input); };
+      if (access.has_chunks() && std::ranges::none_of(access.setup_inputs(), is_inside)) {
+        set_up_.insert(user);
+        access.write_setup(out_);
+      }
+    }
+    for (const Id word : loop.kept_words()) out_.line("{0} = keep({0});", text(word));
+    outer_ = &loop;
+    write_loop(program_[id]);
+    outer_ = nullptr;
   }
 
   // A trace unrolls what should be unrolled. More would cost compile time and registers.
@@ -212,8 +227,11 @@ class Emitter {
   }
 
   const Program& program_;
+  bool retries_;
   Writer out_;
   int loops_open_ = 0;
+  const OuterLoop* outer_ = nullptr;
+  Answers known_;
   /// Accesses whose set-up stands ahead of a loop.
   std::set<Id> set_up_;
   bool on_device_only_ = true;
