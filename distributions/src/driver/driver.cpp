@@ -11,32 +11,6 @@
 namespace randjit::detail {
 namespace {
 
-Schedule schedule_for(const DeviceProperties& device, const Geometry& geometry) {
-  if (device.resident_units == 0) return {CubeDim::single(), false, false};
-  // With several rows a cube takes one plane from each of eight, so short rows waste little.
-  constexpr u32 planes = 8;
-  const bool one_row = geometry.shape.size() == 1;
-  return {one_row ? CubeDim{device.plane_size * planes} : CubeDim{device.plane_size, planes},
-          geometry.grouping.steps == 1, geometry.in_place};
-}
-
-CubeCount count_for(const DeviceProperties& device, const Geometry& geometry,
-                    const Schedule& schedule) {
-  const Grouping grouping = geometry.grouping;
-  const u64 units =
-      ceil_div(geometry.items(), u64{grouping.pitch} * grouping.steps) * grouping.pitch;
-  CubeCount count{ceil_div(units, schedule.dim.x),
-                  std::min(ceil_div(geometry.rows(), schedule.dim.y), device.max_cube_count.y),
-                  geometry.segments()};
-  if (schedule.grid_stride) {
-    // Several waves of cubes even out the end of the launch.
-    constexpr u64 waves = 4;
-    const u64 wanted = waves * device.resident_units / schedule.dim.units();
-    count.x = std::min(count.x, ceil_div(wanted, count.y * count.z));
-  }
-  return count;
-}
-
 /// Everything that the kernel's IR depends on.
 void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& geometry) {
   const std::string_view identity = job.recipe.identity();
@@ -64,7 +38,7 @@ void append_key(std::pmr::vector<u64>& key, const FillJob& job, const Geometry& 
 
 /// In the order that `trace_fill_kernel` declares them.
 void append_arguments(std::pmr::vector<u64>& words, const FillJob& job, const Geometry& geometry) {
-  words.reserve(6 + job.operands.size() + ((1 + geometry.tracks.size()) * geometry.shape.size()));
+  words.reserve(7 + job.operands.size() + ((1 + geometry.tracks.size()) * geometry.shape.size()));
   words.resize(first_operand_slot);
   for (const Operand& operand : job.operands) words.push_back(operand.word);
   if (job.index != nullptr) words.push_back(std::bit_cast<u64>(job.index->data()));
@@ -100,18 +74,20 @@ PreparedPass::PreparedPass(const Client& client, const FillJob& job, Goal goal,
                            std::pmr::memory_resource* memory, const PreparedPass* previous)
     : key_(memory), arguments_(memory) {
   Scratch scratch;
-  const Geometry geometry(job, goal, &scratch);
+  const DeviceProperties& device = client.properties();
+  const Geometry geometry(device, job, goal, &scratch);
   if (job.out.size() == 0) return;
   client.require_reachable(job.out.place(), "the output");
-  const DeviceProperties& device = client.properties();
   const Schedule schedule = schedule_for(device, geometry);
-  count_ = count_for(device, geometry, schedule);
+  const Grid grid = grid_for(device, geometry, schedule);
+  count_ = grid.count;
   require_within_limits(device, count_, schedule.dim);
   in_place_ = geometry.in_place;
   rows_ = geometry.rows();
-  rows_per_launch_ = count_.y * schedule.dim.y;
+  rows_per_launch_ = grid.rows;
   append_key(key_, job, geometry);
   append_arguments(arguments_, job, geometry);
+  if (schedule.shares_cubes) arguments_.push_back(grid.row_bits);
   if (schedule.has_mailbox) arguments_.insert(arguments_.end(), {0, 0});
   if (previous != nullptr && previous->key_ == key_) {
     kernel_ = previous->kernel_;
@@ -166,7 +142,7 @@ void run_fill(const Client& client, const FillJob& job) {
 
 Program trace_fill(const DeviceProperties& device, const FillJob& job) {
   Scratch scratch;
-  const Geometry geometry(job, PreparedPass::Goal::write, &scratch);
+  const Geometry geometry(device, job, PreparedPass::Goal::write, &scratch);
   return trace_fill_kernel(job, geometry, schedule_for(device, geometry));
 }
 

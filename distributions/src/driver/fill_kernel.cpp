@@ -3,7 +3,6 @@
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
-#include "randjit/core/unit.hpp"
 #include "randjit/distributions/rounding.hpp"
 #include "rows.hpp"
 
@@ -17,7 +16,7 @@ class FillTracer {
         geometry_(geometry),
         schedule_(schedule),
         builder_(job.recipe.name(), schedule.dim),
-        rows_(builder_, job, geometry, schedule.has_mailbox),
+        rows_(builder_, job, geometry, schedule),
         size_(geometry.grouping.size) {}
 
   Program trace() {
@@ -38,7 +37,7 @@ class FillTracer {
  private:
   /// Deals out the u32 numbers below `count` to the units.
   void for_each_item(Value count, FunctionRef<void(Value)> body) const {
-    const Value x = cast<u32>(Unit().absolute_pos(Axis::x));
+    const Value x = rows_.unit();
     const Grouping grouping = geometry_.grouping;
     if (grouping.steps > 1) {
       const Value first =
@@ -48,7 +47,7 @@ class FillTracer {
         when(item < count, [&] { body(item); });
       });
     } else if (schedule_.grid_stride) {
-      const Value width = cast<u32>(Unit().cube_count(Axis::x)) * schedule_.dim.x;
+      const Value width = rows_.units();
       Var next(x);
       loop_while([&] { return next < count; },
                  [&] {
@@ -131,22 +130,28 @@ class FillTracer {
     return progress.again;
   }
 
+  /// Returns a u32 with a bit for each element that is left to finish.
+  Value store_group(const GroupValues& group, FunctionRef<void()> store) const {
+    // In place, an unfinished element must keep its input until it is done.
+    const Value whole = geometry_.in_place && group.defers ? group.unfinished == 0 : Value(true);
+    when(whole, store);
+    if (group.unfinished.same_as(constant(DType::u32, 0))) return group.unfinished;
+    return select(whole, group.unfinished, whole_group());
+  }
+
   /// The group's unfinished elements become the items from `first_item` on. With a `row`, an item
   /// is an index in it; without, it counts across the band and then along it.
   void write_group(const GroupValues& group, FunctionRef<void()> store, Value first_item,
                    const Row* row) const {
-    // In place, an unfinished element must keep its input until it is done.
-    const Value whole = geometry_.in_place && group.defers ? group.unfinished == 0 : Value(true);
-    when(whole, store);
-    if (group.unfinished.same_as(constant(DType::u32, 0))) return;
-    const Items items{select(whole, group.unfinished, whole_group()), first_item, group.ahead};
-    later(items, group.rare, [&](Value item, Value round) {
+    const Value left = store_group(group, store);
+    if (left.same_as(constant(DType::u32, 0))) return;
+    later({left, first_item, group.ahead}, group.rare, [&](Value item, Value round) {
       if (row != nullptr) return finish_element(group, *row, item, round);
       return finish_element(group, rows_.at(item % geometry_.band), item / geometry_.band, round);
     });
   }
 
-  void write_along() const {
+  void write_along() {
     const Row row = rows_.at();
     // These positions of the first group lie before the row, where the index wraps out of bounds.
     const Value lead = rows_.start() % size_;
@@ -156,8 +161,45 @@ class FillTracer {
       const Value index = (number * size_) - lead;
       const GroupValues group =
           make_group(number + (rows_.start() / size_), row.operands(index, size_));
-      write_group(group, [&] { row.out.store(index, group.values); }, index, &row);
+      const auto store = [&] { row.out.store(index, group.values); };
+      if (!schedule_.grid_stride || group.rare) return write_group(group, store, index, &row);
+      finish_in_batches(store_group(group, store), group.ahead, number + rows_.units() >= groups,
+                        [&](Value offset, Value round) {
+                          return finish_element(group, row, offset - lead, round);
+                        });
     });
+  }
+
+  /// A GPU's plane retries for as long as its unluckiest unit. Luck evens out over more elements,
+  /// so a unit gathers what is `left` of 32 of them, in as many passes as that takes, before it
+  /// calls `finish(offset from the row's first group, round)`.
+  void finish_in_batches(Value left, Value ahead, Value is_last,
+                         FunctionRef<Value(Value, Value)> finish) {
+    constexpr int batch = 32;
+    const Value width = rows_.units();
+    // The batches of all units are numbered in turn, and `next` counts elements through them.
+    std::vector<Var> kept;
+    builder_.outside(0, [&] {
+      kept.emplace_back(rows_.unit() * batch);
+      while (kept.size() < 3) kept.emplace_back(DType::u32, 0);
+    });
+    const Value next = kept[0];
+    const Value is_full = next % batch == batch - size_;
+    const auto gather = [&](Var& bits, Value more) {
+      if (more.same_as(constant(DType::u32, 0))) return more;
+      const Value all = bits | (more << next);
+      bits = select(is_full, 0, all);
+      return all;
+    };
+    const Items items{select(is_full || is_last, gather(kept[1], left), 0), next - (next % batch),
+                      gather(kept[2], ahead.as(DType::u32))};
+    later(items, false, [&](Value item, Value round) {
+      const Value unit = (item / batch) % width;
+      const Value number =
+          (((item / batch) - unit) * (batch / size_)) + (((item % batch) / size_) * width) + unit;
+      return finish((number * size_) + (item % size_), round);
+    });
+    kept[0] = next + size_ + select(is_full, (width - 1) * batch, 0);
   }
 
   /// A group gives one element to each row of the band.

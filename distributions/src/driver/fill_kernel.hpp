@@ -1,20 +1,13 @@
 #pragma once
 
-#include "geometry.hpp"
+#include "schedule.hpp"
 
 namespace randjit::detail {
 
-struct Schedule {
-  CubeDim dim;
-  /// Each unit loops over the row in steps of the grid's width, which spreads its set-up cost.
-  bool grid_stride;
-  /// The fill is in place, and the host does not wait to learn whether its check has passed.
-  bool has_mailbox;
-};
-
 /// The kernel's parameters are, in order: the output; the first row; each operand; the index, if
 /// any; the first position; the number of rows; the shape; each track's strides; the first number,
-/// if any; those of any shifts; and a mailbox, if any, with its length of 0 or 1.
+/// if any; those of any shifts; the grid's `row_bits`, if rows share cubes; and a mailbox, if any,
+/// with its length of 0 or 1.
 Program trace_fill_kernel(const FillJob& job, const Geometry& geometry, const Schedule& schedule);
 
 inline constexpr std::size_t out_slot = 0;

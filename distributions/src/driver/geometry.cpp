@@ -70,7 +70,7 @@ const Dims& counted_shape(const FillJob& job) {
   return window != nullptr ? window->global_shape : job.out.shape();
 }
 
-Geometry::Geometry(const FillJob& job, PreparedPass::Goal purpose,
+Geometry::Geometry(const DeviceProperties& device, const FillJob& job, PreparedPass::Goal purpose,
                    std::pmr::memory_resource* memory)
     : shape(job.out.shape()),
       tracks(memory),
@@ -106,7 +106,10 @@ Geometry::Geometry(const FillJob& job, PreparedPass::Goal purpose,
     if (operand.has_strides() && operand.shared_by_group && job.out.rank() == 0)
       tracks[track].back() = 0;
   }
-  if (can_group_on(job, last)) return;
+  if (can_group_on(job, last)) {
+    if (is_gpu(device)) fit_groups_to_a_store(job.out.dtype());
+    return;
+  }
   if (along != last) band = band_on(job, along);
   if (band != 0) {
     swap_axes(along, last - 1);
@@ -134,6 +137,13 @@ void Geometry::merge(const FillJob& job) {
   if (lone_row && tracks[out_track][0] == 0) tracks[out_track][0] = 1;
   merge_axes(shape, tracks);
   if (lone_row) shape[0] /= 2;
+}
+
+/// A GPU's unit stores 16 bytes at once. With longer groups, each store of a plane would leave gaps
+/// in the 32-byte sectors that it touches.
+void Geometry::fit_groups_to_a_store(DType dtype) {
+  if (grouping.least_size == 0 || tracks[out_track].back() != 1) return;
+  grouping.size = std::clamp(16 / size_of(dtype), grouping.least_size, grouping.size);
 }
 
 void Geometry::swap_axes(std::size_t a, std::size_t b) {

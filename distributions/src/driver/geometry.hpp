@@ -4,11 +4,14 @@
 
 namespace randjit::detail {
 
+inline bool is_gpu(const DeviceProperties& device) { return device.resident_units != 0; }
+
 /// A job's elements as rows. Units run along the last axis; the grid's y counts rows and its z
 /// counts a row's segments.
 struct Geometry {
   /// Rejects a bad window, index or output.
-  Geometry(const FillJob& job, PreparedPass::Goal goal, std::pmr::memory_resource* memory);
+  Geometry(const DeviceProperties& device, const FillJob& job, PreparedPass::Goal goal,
+           std::pmr::memory_resource* memory);
 
   /// Each track is one set of strides: these two, then each tensor operand's, the index's, and
   /// that of `first_number`.
@@ -44,6 +47,7 @@ struct Geometry {
  private:
   void add_number_track(const FillJob& job);
   void merge(const FillJob& job);
+  void fit_groups_to_a_store(DType dtype);
   void swap_axes(std::size_t a, std::size_t b);
   /// Whether all positions of a group along this axis have the same key.
   bool can_group_on(const FillJob& job, std::size_t axis) const;

@@ -51,10 +51,12 @@ std::vector<Line> Row::operands(Value index, int width) const {
   return lines;
 }
 
-Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool has_mailbox)
+Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const Schedule& schedule)
     : geometry_(geometry),
+      schedule_(schedule),
       out_buffer_(builder.add_buffer(job.out.dtype(), Parameter::Kind::output)) {
-  row_ = builder.add_scalar(DType::u64) + Unit().absolute_pos(Axis::y);
+  row_ = builder.add_scalar(DType::u64);
+  if (!schedule.shares_cubes) row_ = row_ + Unit().absolute_pos(Axis::y);
   for (const Operand& operand : job.operands) readers_.push_back(declare(builder, operand));
   if (job.index != nullptr) {
     readers_.push_back(declare(builder, {Operand::Kind::tensor, job.index->dtype()}));
@@ -75,7 +77,11 @@ Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool 
   }
   first_number_ = geometry.first_number ? builder.add_scalar(DType::u64) : first_position_;
   if (job.shifting != nullptr) shift(builder, *job.shifting);
-  if (has_mailbox) {
+  if (schedule.shares_cubes) {
+    row_bits_ = builder.add_scalar(DType::u32);
+    row_ = row_ + cast<u64>(cast<u32>(Unit().absolute_pos(Axis::y)) >> *row_bits_);
+  }
+  if (schedule.has_mailbox) {
     const bool writes = geometry.goal == PreparedPass::Goal::write;
     const u32 buffer =
         builder.add_buffer(DType::u32, writes ? Parameter::Kind::input : Parameter::Kind::output);
@@ -99,6 +105,18 @@ void Rows::shift(Builder& builder, const Shifting& shifting) {
     }
   }
   inside_ = std::move(moved.checks);
+}
+
+Value Rows::unit() const {
+  const Value x = cast<u32>(Unit().absolute_pos(Axis::x));
+  if (!row_bits_) return x;
+  const Value y = cast<u32>(Unit().absolute_pos(Axis::y));
+  return (x << *row_bits_) | (y & ((1 << *row_bits_) - 1));
+}
+
+Value Rows::units() const {
+  const Value cubes = cast<u32>(Unit().cube_count(Axis::x));
+  return row_bits_ ? cubes << *row_bits_ : cubes * schedule_.dim.x;
 }
 
 void Rows::require_inside() const {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "geometry.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
+#include "schedule.hpp"
 
 // A Geometry as a kernel sees it: its parameters, and the part of the output that one y and z
 // cover.
@@ -41,7 +41,7 @@ struct Row {
 class Rows {
  public:
   /// Declares all the kernel's parameters.
-  Rows(Builder& builder, const FillJob& job, const Geometry& geometry, bool has_mailbox);
+  Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const Schedule& schedule);
 
   /// The u32 in which a checking pass tells the writing pass to do nothing, if there is one.
   const std::optional<Run>& mailbox() const { return mailbox_; }
@@ -54,6 +54,11 @@ class Rows {
   Row at(std::optional<Value> in_band = {}) const;
   /// The u32 number of rows in a staggered band that are not empty.
   Value band_rows() const;
+
+  /// The u32 number of this unit among those of its row.
+  Value unit() const;
+  /// The u32 number of units that a row has.
+  Value units() const;
 
   const Value& segment_start() const { return segment_start_; }
   /// The u32 offset in the segment of the first element of the row, or of the band's first row.
@@ -70,10 +75,12 @@ class Rows {
   Value offset_of(const Line& place, std::size_t track) const;
 
   const Geometry& geometry_;
+  const Schedule& schedule_;
   u32 out_buffer_;
   std::vector<Reader> readers_;
   Value row_;
   Value rows_;
+  std::optional<Value> row_bits_;
   Value first_position_;
   Value first_number_;
   std::optional<Run> mailbox_;

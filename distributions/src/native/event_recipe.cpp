@@ -142,7 +142,7 @@ void EventRecipe::write(std::span<const Value> operands, std::optional<u32> buff
 Grouping EventRecipe::grouping() const {
   constexpr int size = 4;
   if (spec_.span != Span::element) return {};
-  if (engine_ != Engine::taus_lcg) return {size};
+  if (engine_ != Engine::taus_lcg) return {.size = size, .least_size = 2};
   return {size, taus_tile_units, taus_tile_steps};
 }
 

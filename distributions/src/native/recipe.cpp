@@ -80,7 +80,7 @@ Grouping NativeRecipe::grouping() const {
   const bool wide =
       dtype_ == DType::f64 && spec.outcome == Outcome::continuous && spec.narrowest_bits >= 32;
   const int size = wide ? 2 : std::max({4, 128 / bits_of(dtype_), 128 / spec.narrowest_bits});
-  if (engine_ != Engine::taus_lcg) return {size};
+  if (engine_ != Engine::taus_lcg) return {.size = size, .least_size = 2};
   return {size, taus_tile_units, taus_tile_steps};
 }
 

@@ -52,6 +52,8 @@ struct Grouping {
   /// its state in Vars declared at depth 0.
   u32 pitch = 1;
   u32 steps = 1;
+  /// If not 0, `group` can also make any power of two from this size up, by wasting words.
+  int least_size = 0;
 };
 
 /// A stream: the value at each position, given the operands there (keys and parameters). The fill
