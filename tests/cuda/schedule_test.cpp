@@ -34,7 +34,7 @@ TEST_P(Schedule, RowsOfAnyLengthShareCubes) {
 TEST_P(Schedule, RetriesAreGatheredOverPasses) {
   // On the stand-in's one multiprocessor, the first two fill a batch and start another.
   check_shard(family("gamma")(1.0), DType::f32, 1, 300'001);
-  check_shard(family("gamma")(1.0), DType::f32, 4200, 67);
+  check_shard(family("gamma")(1.0), DType::f32, 2000, 201);
   check_shard(family("poisson")(30), DType::i64, 33, 201);
 }
 

@@ -55,8 +55,9 @@ Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const
     : geometry_(geometry),
       schedule_(schedule),
       out_buffer_(builder.add_buffer(job.out.dtype(), Parameter::Kind::output)) {
+  const Value y = Unit().absolute_pos(Axis::y);
   row_ = builder.add_scalar(DType::u64);
-  if (!schedule.shares_cubes) row_ = row_ + Unit().absolute_pos(Axis::y);
+  if (!schedule.shares_cubes) row_ = row_ + y;
   for (const Operand& operand : job.operands) readers_.push_back(declare(builder, operand));
   if (job.index != nullptr) {
     readers_.push_back(declare(builder, {Operand::Kind::tensor, job.index->dtype()}));
@@ -79,7 +80,7 @@ Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const
   if (job.shifting != nullptr) shift(builder, *job.shifting);
   if (schedule.shares_cubes) {
     row_bits_ = builder.add_scalar(DType::u32);
-    row_ = row_ + cast<u64>(cast<u32>(Unit().absolute_pos(Axis::y)) >> *row_bits_);
+    row_ = row_ + cast<u64>(cast<u32>(y) >> *row_bits_);
   }
   if (schedule.has_mailbox) {
     const bool writes = geometry.goal == PreparedPass::Goal::write;
