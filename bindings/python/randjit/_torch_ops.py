@@ -109,7 +109,9 @@ def _dropout(x: Tensor, p: float, words: Any, keys: Tensor | None, *window: Any)
         raise ValueError(f"p is {p}; it must be in [0, 1]")
     out = _fake_dropout(x, p, words, keys)
     arguments = {"x": x, "p": p, "global_shape": window[0], "start": window[1]}
-    _run(out, "where(bernoulli(1 - p), x / (1 - p), 0)", words, keys, arguments)
+    # Arithmetic in f64 would take most of a GPU's time.
+    kept = "x / (1 - p)" if x.dtype == torch.float64 else "f32(x) * f32(1 / (1 - p))"
+    _run(out, f"where(bernoulli(1 - p), {kept}, 0)", words, keys, arguments)
     return out
 
 
