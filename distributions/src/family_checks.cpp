@@ -4,6 +4,7 @@
 
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
+#include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/failure.hpp"
 #include "randjit/core/detail/names.hpp"
@@ -76,6 +77,31 @@ void validate_constraint(const Family& family, const Constraint& constraint,
   reject("{}: {}dtype is {}; {}", spec.name, given, name_of(dtype), constraint.rule);
 }
 
+/// A call whose parameters are a few numbers, so that its verdict can be kept.
+struct CallOnNumbers {
+  static constexpr std::size_t most = 8;
+
+  u64 checks_id;
+  DType dtype;
+  std::array<DType, most> types;
+  std::array<u64, most> bits;
+
+  bool operator==(const CallOnNumbers&) const = default;
+};
+
+std::optional<CallOnNumbers> call_on_numbers(u64 checks_id, std::span<const ParamValue> params,
+                                             DType dtype) {
+  if (params.size() > CallOnNumbers::most) return std::nullopt;
+  CallOnNumbers call{checks_id, dtype, {}, {}};
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    const Scalar* number = number_in(params[n]);
+    if (number == nullptr) return std::nullopt;
+    call.types[n] = number->type();
+    call.bits[n] = number->bits();
+  }
+  return call;
+}
+
 }  // namespace
 
 void Family::validate(std::span<const ParamValue> params, DType dtype, bool draws_any) const {
@@ -83,6 +109,10 @@ void Family::validate(std::span<const ParamValue> params, DType dtype, bool draw
   if (params.size() != spec_->params.size()) {
     reject("{} got {} parameters; it takes {}", name(), params.size(), spec_->params.size());
   }
+  // Checking takes as long as the rest of a small fill, and loops repeat their numbers.
+  thread_local std::optional<CallOnNumbers> last_accepted;
+  const std::optional<CallOnNumbers> call = call_on_numbers(checks_id_, params, dtype);
+  if (call && call == last_accepted) return;
   const detail::DefaultFloatEnv float_env;
   const detail::SuspendTrace on_the_host;
   if (host_check_ && draws_any) (*host_check_)(params, dtype);
@@ -95,11 +125,13 @@ void Family::validate(std::span<const ParamValue> params, DType dtype, bool draw
   for (const Constraint& constraint : spec_->constraints) {
     validate_constraint(*this, constraint, params, dtype);
   }
+  last_accepted = call;
 }
 
 Family Family::checked_by(HostCheck check) const {
   Family copy = *this;
   copy.host_check_ = std::make_shared<const HostCheck>(std::move(check));
+  copy.checks_id_ = detail::unique_id();
   return copy;
 }
 
@@ -170,7 +202,13 @@ Value detail::sample_element(const Family& family, const Draws& draws,
   origins.reserve(params.size());
   for (const Value& param : params) origins.push_back({is_number(param)});
   const DType dtype = draws.dtype();
-  return to_stored(family.spec().sample(draws, family.screen(params, dtype, origins)), dtype);
+  const FamilySpec& spec = family.spec();
+  const Line received = family.screen(params, dtype, origins);
+  const Value result = spec.sample(draws, received);
+  if (!spec.stays_small || !is_integer(dtype) || size_of(dtype) != 4)
+    return to_stored(result, dtype);
+  when(!spec.stays_small(received), [&] { to_stored(result, dtype); });
+  return cast(dtype, result);
 }
 
 }  // namespace randjit

@@ -499,3 +499,30 @@ def test_jax_random_runs(impl: Any, draw: Callable[..., Any], mean: float, std: 
     values = np.asarray(draw(jax.random.key(1, impl=impl), 2500), float)
     assert values.mean() == pytest.approx(mean, abs=4 * std / 50)
     assert values.std() == pytest.approx(std, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        jax.jit,
+        lambda f: jax.jit(jax.grad(f)),
+        lambda f: lambda x: jax.lax.fori_loop(0, 2, lambda _, y: f(y), x),
+    ],
+)
+def test_a_generator_is_refused_where_its_key_would_be_recorded(stage) -> None:
+    generator = rj.Generator(1)
+
+    def noisy(x):
+        return x * rjx.sample("normal", generator.next_key(), ())
+
+    with pytest.raises(ValueError, match="every run would get the same draws"):
+        stage(noisy)(1.0)
+    assert generator.calls == 0
+    assert jax.grad(noisy)(1.0) != jax.grad(noisy)(1.0)
+
+
+def test_a_traced_mean_that_f32_cannot_resolve_fails() -> None:
+    draw = jax.jit(lambda mean: rjx.sample("normal", KEY, 4, mean=mean, std=10))
+    assert np.unique(draw(17)).size == 4
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="f64"):
+        draw(1_700_000_000).block_until_ready()

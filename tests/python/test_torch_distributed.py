@@ -159,6 +159,11 @@ def check_placements(mesh: DeviceMesh) -> None:
             rjt.fill_(out, spec, KEY, **without_dtype(params))
             assert torch.equal(out.to_local(), sharded(expected, placements).to_local())
 
+    positions = torch.arange(12)
+    shuffled = sharded(torch.zeros_like(positions), [Shard(0), Shard(0)])
+    rjt.fill_(shuffled, "permutation", KEY, index=positions)
+    assert whole(shuffled).tolist() == rj.permutation(KEY, 12).tolist()
+
     with pytest.raises(ValueError, match="std is -1"):
         rjt.fill_(sharded(torch.zeros(1), [Shard(0), Shard(0)]), "normal", KEY, std=-1)
     with pytest.raises(ValueError, match="mean requires a gradient"):

@@ -49,9 +49,8 @@ class CpuKernel final : public Executable {
     const Grid grid{launch.count.x * dim_.x, launch.count.y * dim_.y, launch.count.z * dim_.z};
     const u64 blocks = grid.blocks_per_row() * grid.y * grid.z;
     const bool timed = cost_.open_ended && blocks > trial_blocks && stops_early();
-    const Failure failure = blocks < 2 * grain_ && !timed ? run_whole(launch, grid)
-                                                          : run_in_slices(launch, grid, blocks);
-    if (failure) throw InvalidElement(messages_, failure);
+    if (blocks < 2 * grain_ && !timed) return run_whole(launch, grid);
+    run_in_slices(launch, grid, blocks);
   }
 
   bool can_fail() const override { return !messages_.empty(); }
@@ -69,7 +68,7 @@ class CpuKernel final : public Executable {
   bool stops_early() const { return can_fail() || InterruptPoint::exists(); }
 
   /// Between slices the launch can stop, for a signal or an invalid element.
-  Failure run_in_slices(const Launch& launch, const Grid& grid, u64 blocks) const {
+  [[gnu::noinline]] void run_in_slices(const Launch& launch, const Grid& grid, u64 blocks) const {
     using Clock = std::chrono::steady_clock;
     constexpr u64 grains_between_polls = 2048;
     constexpr double milliseconds_between_polls = 50;
@@ -77,12 +76,11 @@ class CpuKernel final : public Executable {
     const bool timed = cost_.open_ended && stops_early();
     u64 slice = timed ? trial_blocks : longest;
     u64 grain = grain_;
-    Failure failure;
-    for (u64 first = 0; first < blocks && !failure;) {
+    for (u64 first = 0; first < blocks;) {
       if (first != 0) InterruptPoint::poll();
       const u64 count = std::min(slice, blocks - first);
       const Clock::time_point start = Clock::now();
-      failure = run_slice(launch, grid, first, count, grain);
+      report(run_slice(launch, grid, first, count, grain));
       if (timed) {
         const DefaultFloatEnv float_env;
         const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
@@ -93,7 +91,10 @@ class CpuKernel final : public Executable {
       }
       first += count;
     }
-    return failure;
+  }
+
+  void report(const Failure& failure) const {
+    if (failure) throw InvalidElement(messages_, failure);
   }
 
   Failure run_slice(const Launch& launch, const Grid& grid, u64 first, u64 count, u64 grain) const {
@@ -110,17 +111,22 @@ class CpuKernel final : public Executable {
   }
 
   static CpuCall first_row(const Launch& launch, const Grid& grid) {
-    return {0, grid.x, 0, 0, {launch.count.x, launch.count.y, launch.count.z}, 0};
+    // An initialiser list would clear it with `rep stos`, a tenth of a small fill.
+    CpuCall call;
+    call.x_begin = call.y = call.z = call.streams = 0;
+    call.x_end = grid.x;
+    call.cube_count = {launch.count.x, launch.count.y, launch.count.z};
+    return call;
   }
 
   /// Divides nothing, since small fills come this way.
-  Failure run_whole(const Launch& launch, const Grid& grid) const {
+  void run_whole(const Launch& launch, const Grid& grid) const {
     const DefaultFloatEnv float_env;
     CpuCall call = first_row(launch, grid);
     for (call.z = 0; call.z < grid.z; ++call.z) {
       for (call.y = 0; call.y < grid.y; ++call.y) code_.entry()(launch.arguments.data(), &call);
     }
-    return call.failure;
+    report(call.failure);
   }
 
   /// Blocks are numbered along x, then y, then z.

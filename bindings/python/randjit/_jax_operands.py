@@ -9,9 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.extend.core import find_top_trace
 from numpy.typing import NDArray
 
-from ._keys import Generator, Key
+from ._keys import Generator, Key, call_guards
 from ._windows import host_array
 
 
@@ -59,6 +60,21 @@ def _refuse_tangent(name: str, primals: Any, tangents: Any) -> NoReturn:
         'draw\'s parameters. Apply it outside the call, as in mean + std * sample("normal", ...), '
         f"or pass {name}=jax.lax.stop_gradient(...) to hold the draw fixed"
     )
+
+
+def _refuse_staging() -> None:
+    trace: Any = find_top_trace(())
+    # grad and vmap run their function on every call, unless they are inside one that does not.
+    while trace is not None and type(trace).__name__ != "DynamicJaxprTrace":
+        trace = getattr(trace, "parent_trace", None)
+    if trace is not None:
+        raise ValueError(
+            "a Generator is used in a function that JAX traces, as jit and scan do, so every run"
+            " would get the same draws; pass generator.next_key().words() in as an argument"
+        )
+
+
+call_guards.append(_refuse_staging)
 
 
 def key_words(key: Any) -> Any:

@@ -15,7 +15,7 @@ from ._arrays import as_extents
 from ._torch_devices import working_device
 from ._torch_keys import KeyOperands, TorchKey, with_key
 from ._torch_shards import local_boxes
-from ._windows import align, outer_window
+from ._windows import lay_out, outer_window
 
 _Tensor = TypeVar("_Tensor", bound=Tensor)
 
@@ -75,15 +75,15 @@ def _fill_shards(
     _require_one_key(key)
     global_shape, origin = outer_window(out.shape, *window)
     # Every rank checks the call, even one whose shard is empty.
-    _, alignments = align(spec, out.shape, str(out.dtype).removeprefix("torch."), params)
+    call = lay_out(spec, out.shape, str(out.dtype).removeprefix("torch."), params)
     layout = out.shape, out.device_mesh, out.placements
     for name, value in params.items():
         if isinstance(value, DTensor):
             if (value.shape, value.device_mesh, value.placements) != layout:
                 raise ValueError(f"{name} is a DTensor; it must be sharded just as the output is")
     for local, whole in local_boxes(out):
-        parts = dict(params)
-        for name, alignment in alignments.items():
+        parts = params | call.implied
+        for name, alignment in call.alignments.items():
             value = params[name]
             is_sharded = isinstance(value, DTensor)
             parts[name] = value.to_local()[local] if is_sharded else alignment.cut(value, whole)

@@ -22,7 +22,7 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from . import _torch_ops as ops
 from ._keys import Key
 from ._torch_steps import TARGET, Call, Draw, Player, Read, Step, View
-from ._windows import align
+from ._windows import lay_out
 
 aten = torch.ops.aten
 
@@ -139,7 +139,7 @@ class Tape(TorchDispatchMode):
 
     def draw(self, tensor: Tensor, spec: str, params: dict[str, Any]) -> None:
         with _unrecorded():
-            align(spec, tensor.shape, str(tensor.dtype).removeprefix("torch."), params)
+            lay_out(spec, tensor.shape, str(tensor.dtype).removeprefix("torch."), params)
             self._write(self._own(tensor), Draw(spec, params), (), {}, reads_itself=False)
 
     def value(self, tensor: Tensor) -> Tensor:

@@ -71,14 +71,6 @@ def shape_if_given(shape: Shape | None) -> tuple[int, ...] | None:
     return None if shape is None else as_shape(shape) or None
 
 
-def align(
-    spec: str, shape: Sequence[int], dtype: str | None, arguments: Mapping[str, Any]
-) -> tuple[str, dict[str, Alignment]]:
-    """Checks a call with one key and a known shape, and gives its dtype and its alignments."""
-    layout = lay_out(spec, shape, dtype, arguments)
-    return layout.dtype, layout.alignments
-
-
 def lay_out(
     spec: str,
     shape: Sequence[int] | None,

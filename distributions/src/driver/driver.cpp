@@ -51,7 +51,7 @@ void append_arguments(std::pmr::vector<u64>& words, const FillJob& job, const Ge
 }
 
 /// Zeroed in queue order.
-void* empty_mailbox(const Client& client) {
+[[gnu::noinline]] void* empty_mailbox(const Client& client) {
   static const Kernel clear{"clear", [](Unit, Out<u32> word) { word.store(0, 0); }};
   void* mailbox = client.device().mailbox();
   if (mailbox == nullptr) return nullptr;
@@ -97,8 +97,9 @@ PreparedPass::PreparedPass(const Client& client, const FillJob& job, Goal goal,
   kernel_ = client.device().kernel(key, [&] { return trace_fill_kernel(job, geometry, schedule); });
 }
 
-void PreparedPass::run(const Queue& queue, void* out, std::span<const u64> leading,
-                       void* mailbox) const {
+[[gnu::always_inline]] inline void PreparedPass::run(const Queue& queue, void* out,
+                                                     std::span<const u64> leading,
+                                                     void* mailbox) const {
   if (!kernel_) return;
   std::array<u64, max_parameters> words;
   std::memcpy(words.data(), arguments_.data(), arguments_.size() * sizeof(u64));

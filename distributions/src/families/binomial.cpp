@@ -41,7 +41,8 @@ FamilySpec binomial() {
           .outcome = Outcome::discrete,
           .support = "0 to n",
           .algorithm = "inversion below a mean of 10, then transformed rejection",
-          .sample = sampler(sample)};
+          .sample = sampler(sample),
+          .stays_small = [](std::span<const Value> params) { return params[0] <= INT32_MAX; }};
 }
 
 }  // namespace randjit::families

@@ -23,10 +23,14 @@ Value mix_poisson(const Draws& draws, Value n, Value p) {
   return poisson_count(draws, min(rate, largest_rate));
 }
 
+Value is_inverted(Value n, Value p) {
+  return p >= least_inverted_p && n * (1 - p) <= most_inverted_mean * p;
+}
+
 Value sample(Draws draws, Value n, Value p) {
   return choose(
-      p >= least_inverted_p && n * (1 - p) <= most_inverted_mean * p,
-      [&] { return invert(draws, n, p); }, [&] { return mix_poisson(draws, n, p); });
+      is_inverted(n, p), [&] { return invert(draws, n, p); },
+      [&] { return mix_poisson(draws, n, p); });
 }
 
 Value median(std::span<const Value> params) {
@@ -49,7 +53,10 @@ FamilySpec negative_binomial() {
           .support = "0, 1, 2, ... failures",
           .algorithm =
               "inversion up to a mean of 25 if p is 0.1 or more, else Poisson with a gamma rate",
-          .sample = sampler(sample)};
+          .sample = sampler(sample),
+          .stays_small = [](std::span<const Value> params) {
+            return is_inverted(params[0], params[1]);
+          }};
 }
 
 }  // namespace randjit::families

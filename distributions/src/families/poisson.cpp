@@ -25,7 +25,9 @@ FamilySpec poisson() {
       .support = "0, 1, 2, ...",
       .algorithm = "inversion below a rate of 10, then transformed rejection",
       .sample = sampler(poisson_count),
-      .spread = [](std::span<const f64> rate) { return Spread{rate[0], std::sqrt(rate[0])}; }};
+      .spread = [](std::span<const f64> rate) { return Spread{rate[0], std::sqrt(rate[0])}; },
+      // The hat ends about 4,100 deviations out.
+      .stays_small = [](std::span<const Value> rate) { return rate[0] < 0x1p28; }};
 }
 
 }  // namespace randjit::families

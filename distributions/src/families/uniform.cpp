@@ -26,9 +26,12 @@ Value sample(Draws d, Value given_low, Value given_high) {
   const Value ordinary = fits && fma(single ? 0x1p24 - 1 : 1 - 0x1p-53, step, low) < high &&
                          (single ? step >= 0x1p-125 : Value(true));
   Var x(fma(steps, step, low));
-  const Value least = within_bounds(d, low, given_low, given_high, false);
-  if (given_low.type() != low.type()) when(least != low, [&] { x = max(assume_number(x), least); });
-  rarely(!ordinary, [&] { x = guarded(steps * weight); });
+  const bool is_narrowed = given_low.type() != low.type();
+  const Value rounded_down = is_narrowed ? cast(given_low.type(), low) < given_low : Value(false);
+  rarely(!ordinary || rounded_down, [&] {
+    if (is_narrowed) x = d.at_least(x, given_low);
+    rarely(!ordinary, [&] { x = guarded(steps * weight); });
+  });
   return assume_number(x);
 }
 

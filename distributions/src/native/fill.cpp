@@ -25,7 +25,8 @@ void detail::fill_keeping(KeptTable& kept, const Client& client, const Key& key,
 }
 
 void detail::require_no_capture(const Client& client) {
-  if (!client.device().is_capturing(client.queue())) return;
+  // The default stream cannot be captured.
+  if (client.queue().stream == nullptr || !client.device().is_capturing(client.queue())) return;
   reject(
       "the stream is capturing a graph, whose every replay would repeat this generator's one key; "
       "use a key in device memory, as a DeviceGenerator does");

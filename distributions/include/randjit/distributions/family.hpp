@@ -50,6 +50,8 @@ struct FamilySpec {
   /// Optional. By it `default_dtype_for` notices values that f32 cannot tell apart. A vector or
   /// matrix comes as its largest number.
   std::function<Spread(std::span<const f64> params)> spread{};
+  /// Optional, for speed: whether no result can be outside [0, 2^31), so that none needs a check.
+  std::function<Value(std::span<const Value> params)> stays_small{};
 };
 
 /// A parameter value that is compiled into the kernel. It gives the bits of the plain number.
@@ -121,7 +123,8 @@ class Family {
               std::span<const Origin> origins = {}) const;
 
   using HostCheck = std::function<void(std::span<const ParamValue>, DType)>;
-  /// A copy whose `validate` also runs `check`, before it looks at the parameters itself.
+  /// A copy whose `validate` also runs `check`, before it looks at the parameters itself. The same
+  /// numbers must always get the same verdict.
   Family checked_by(HostCheck check) const;
 
   /// Rejects an unsupported dtype, and numbers among `params` that are out of range for it. Where
@@ -132,6 +135,8 @@ class Family {
   std::shared_ptr<const FamilySpec> spec_;
   u64 id_;
   std::shared_ptr<const HostCheck> host_check_;
+  /// Like `id_`, but new for each `checked_by`.
+  u64 checks_id_ = id_;
 };
 
 /// A family with a value for each parameter.
