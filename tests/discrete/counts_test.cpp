@@ -168,7 +168,15 @@ TEST(Corners, ResultsThatTheDtypeCannotHold) {
   EXPECT_REJECTS(draw_exact(family("integers")(0, 1000), DType::bf16, {1}), "bf16");
   EXPECT_REJECTS(draw_exact(family("rademacher")(), DType::u8, {1}), "u8", "i8");
   EXPECT_REJECTS(draw_exact(family("poisson")(250), DType::u8, {1000}), "a result is 270", "u8");
-  EXPECT_EQ(draw_exact(family("poisson")(180), DType::u8, {1000}), draw_exact(family("poisson")(180), DType::i64, {1000}));
+  // The medians fit, and half of the results do not.
+  constexpr f64 near_limit = 0x1p31 - 100;
+  for (const Distribution& counts :
+       {family("poisson")(near_limit), family("binomial")(2 * near_limit, 0.5),
+        family("negative_binomial")(near_limit, 0.5)}) {
+    EXPECT_REJECTS(draw_exact(counts, DType::i32, {100}), "a result is 2147", "i32");
+  }
+  EXPECT_EQ(draw_exact(family("poisson")(180), DType::u8, {1000}),
+            draw_exact(family("poisson")(180), DType::i64, {1000}));
   EXPECT_REJECTS(draw_exact(family("geometric")(1e-19), DType::i64, {100}), "a result is");
   EXPECT_REJECTS(draw_exact(family("geometric")(1e-19), DType::u64, {100}), "beyond 2^64");
 

@@ -26,12 +26,11 @@ Value sample(Draws d, Value given_low, Value given_high) {
   const Value ordinary = fits && fma(single ? 0x1p24 - 1 : 1 - 0x1p-53, step, low) < high &&
                          (single ? step >= 0x1p-125 : Value(true));
   Var x(fma(steps, step, low));
-  const bool is_narrowed = given_low.type() != low.type();
-  const Value rounded_down = is_narrowed ? cast(given_low.type(), low) < given_low : Value(false);
-  rarely(!ordinary || rounded_down, [&] {
-    if (is_narrowed) x = d.at_least(x, given_low);
-    rarely(!ordinary, [&] { x = guarded(steps * weight); });
-  });
+  // Rounding may have put `low` below the bound as given. A branch would cost as much as this.
+  if (given_low.type() != low.type()) {
+    x = max(assume_number(x), within_bounds(d, low, given_low, given_high, false));
+  }
+  rarely(!ordinary, [&] { x = guarded(steps * weight); });
   return assume_number(x);
 }
 
