@@ -5,13 +5,13 @@
 
 #include "continuous/fit.hpp"
 #include "randjit/backends/devices.hpp"
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/core/math.hpp"
 #include "randjit/distributions/detail/draw_source.hpp"
 #include "randjit/distributions/fill.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "support/suite.hpp"
-#include "randjit/core/detail/checks.hpp"
 
 namespace randjit::test {
 namespace {
@@ -238,20 +238,14 @@ TEST_F(Continuous, RejectsParametersOutOfRangeAndMediansThatOverflow) {
   EXPECT_REJECTS(draw({"triangular", {0, 2, 1}}, DType::f32), "mode must be in");
   EXPECT_REJECTS(draw({"truncated_normal", {0, 1, 2, 1}}, DType::f32), "low must be at most high");
   EXPECT_REJECTS(draw({"truncated_normal", {0, 1, 100.1, 100.2}}, DType::bf16), "hold a value");
-  const std::vector<Case> too_large{{"exponential", {1e5}},
-                                    {"lognormal", {12, 1}},
-                                    {"gamma", {100, 1000}},
-                                    {"gamma", {0.3, 1e6}},
-                                    {"log_gamma", {1e-5}},
-                                    {"chi_square", {1e5}},
-                                    {"fisher_f", {5, 0.05}},
-                                    {"pareto", {0.05, 1}},
-                                    {"weibull", {2, 1e5}},
-                                    {"gumbel", {0, 2e5}},
-                                    {"rayleigh", {6e4}},
-                                    {"inverse_gaussian", {1e5, 1e6}},
-                                    {"cauchy", {1e5, 1}},
-                                    {"truncated_normal", {0, 1, 1e5, inf}}};
+  const std::vector<Case> too_large{
+      {"exponential", {1e5}},  {"lognormal", {12, 1}},
+      {"gamma", {100, 1000}},  {"gamma", {0.3, 1e6}},
+      {"log_gamma", {1e-5}},   {"chi_square", {1e5}},
+      {"fisher_f", {5, 0.05}}, {"pareto", {0.05, 1}},
+      {"weibull", {2, 1e5}},   {"gumbel", {0, 2e5}},
+      {"rayleigh", {6e4}},     {"inverse_gaussian", {1e5, 1e6}},
+      {"cauchy", {1e5, 1}},    {"truncated_normal", {0, 1, 1e5, inf}}};
   for (const Case& which : too_large)
     EXPECT_REJECTS(draw(which, DType::f16), which.family, "median");
   EXPECT_REJECTS(draw({"triangular", {0, 1e5, 1e5}}, DType::f16), "high is 100000", "f16");

@@ -7,12 +7,12 @@
 #include <random>
 
 #include "randjit/backends/devices.hpp"
+#include "randjit/core/detail/checks.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/blocks.hpp"
 #include "randjit/distributions/detail/draw_source.hpp"
 #include "randjit/distributions/event.hpp"
 #include "randjit/distributions/registry.hpp"
-#include "randjit/core/detail/checks.hpp"
 
 namespace randjit {
 namespace {

@@ -1,14 +1,14 @@
 // A value depends on key, distribution and position alone.
 
+#include <cmath>
 #include <numeric>
 #include <random>
-#include <cmath>
 
 #include "randjit/backends/devices.hpp"
+#include "randjit/core/detail/failure.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "support/sample.hpp"
 #include "support/suite.hpp"
-#include "randjit/core/detail/failure.hpp"
 
 namespace randjit {
 namespace {
@@ -219,8 +219,8 @@ i64 first_invalid(const Distribution& distribution) {
   std::vector<i64> positions(5000);
   std::iota(positions.begin(), positions.end(), 0);
   try {
-    test::sample_bits(open_device("reference"), key, distribution, DType::f32, {std::ssize(positions)},
-                      {.index = TensorRef::of(positions)});
+    test::sample_bits(open_device("reference"), key, distribution, DType::f32,
+                      {std::ssize(positions)}, {.index = TensorRef::of(positions)});
   } catch (const detail::InvalidElement& failure) {
     return static_cast<i64>(failure.element());
   }
@@ -238,11 +238,13 @@ TEST_P(Invariance, RejectionLoopsHoweverTheyAreArranged) {
     expect_run(loops(0.4), DType::f32, Engine::philox4x32_7, 5, 1500);
   };
   for (const u32 most : {1, 2, 3}) {
-    const Family capped{"capped", {finite("bias")}, [=](Draws d, Value bias) { return coin(d, bias, 0, most); }};
+    const Family capped{
+        "capped", {finite("bias")}, [=](Draws d, Value bias) { return coin(d, bias, 0, most); }};
     const Distribution seldom_fails = capped(1 - std::pow(0.002, 1.0 / most));
     const i64 first = first_invalid(seldom_fails);
     expect_run(seldom_fails, DType::f32, Engine::philox4x32_10, 0, first);
-    EXPECT_REJECTS(test::sample_bits(client(), key, seldom_fails, DType::f32, {first + 1}), "max_attempts", fmt::format("element {}", first));
+    EXPECT_REJECTS(test::sample_bits(client(), key, seldom_fails, DType::f32, {first + 1}),
+                   "max_attempts", fmt::format("element {}", first));
   }
   // One loop feeds another.
   expect_same([&](Draws d, Value bias) { return coin(d, bias + coin(d, bias, 0, 99), 1, 99); });

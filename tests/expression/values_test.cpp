@@ -1,6 +1,8 @@
 // What expressions compute. Expected values come from plain calls under the documented site keys,
 // from host arithmetic, and from closed forms.
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numbers>
 

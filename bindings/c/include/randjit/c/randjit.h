@@ -21,7 +21,7 @@ typedef enum randjit_status {
   RANDJIT_OK = 0,
   /// Nothing was written, unless a kernel met an invalid element.
   RANDJIT_INVALID_ARGUMENT = 1,
-  RANDJIT_UNAVAILABLE = 2,       ///< A backend, or a library that it needs, is missing.
+  RANDJIT_UNAVAILABLE = 2,  ///< A backend, or a library that it needs, is missing.
   RANDJIT_OUT_OF_MEMORY = 3,
   RANDJIT_DEVICE_ERROR = 4,  ///< A compiler or a driver failed.
   RANDJIT_IO_ERROR = 5,
