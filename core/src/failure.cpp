@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "randjit/core/scalar.hpp"
 
 namespace randjit::detail {

@@ -1,5 +1,7 @@
 // A value depends on key, distribution and position alone.
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 #include <random>
