@@ -136,7 +136,7 @@ _PROCESS_PICKLERS = ("multiprocessing.reduction", "loky.backend.reduction")
 
 
 # A framework's adapter adds checks that raise where it would replay or record a generator's call.
-# The first run for every call, and the second also for `next_key`.
+# `call_guards` run for every use, and `next_key_guards` only for `next_key` and `spawn`.
 call_guards: list[Callable[[], None]] = []
 next_key_guards: list[Callable[[], None]] = []
 

@@ -20,6 +20,11 @@ std::size_t row_axis(const Dims& shape, const Dims& strides, const Grouping& gro
   return shape[longest] >= shortest_row ? longest : 0;
 }
 
+/// Where errors count the output's elements from. Null if from its own start.
+const Window* counted_window(const FillJob& job) {
+  return job.counted_in != nullptr ? job.counted_in : job.window;
+}
+
 bool is_the_output(const Operand& operand, const TensorRef& out) {
   const bool is_memory =
       operand.kind == Operand::Kind::tensor || operand.kind == Operand::Kind::table;
@@ -66,7 +71,7 @@ Dims position_strides(const FillJob& job) {
 }
 
 const Dims& counted_shape(const FillJob& job) {
-  const Window* window = job.counted_in != nullptr ? job.counted_in : job.window;
+  const Window* window = counted_window(job);
   return window != nullptr ? window->global_shape : job.out.shape();
 }
 
@@ -119,7 +124,7 @@ Geometry::Geometry(const DeviceProperties& device, const FillJob& job, PreparedP
 }
 
 void Geometry::add_number_track(const FillJob& job) {
-  const Window* window = job.counted_in != nullptr ? job.counted_in : job.window;
+  const Window* window = counted_window(job);
   Dims strides = dense_strides(counted_shape(job));
   first_number = 0;
   for (std::size_t axis = 0; window != nullptr && axis < strides.size(); ++axis) {
