@@ -39,7 +39,7 @@ add_subdirectory(distributions)
 
 add_library(randjit SHARED)
 add_library(randjit::randjit ALIAS randjit)
-randjit_absorb_layers(randjit core codegen backends distributions)
+randjit_absorb_layers(randjit core codegen backends schedule random expression foreign request)
 target_link_libraries(randjit PRIVATE $<BUILD_INTERFACE:randjit_safe_statics>)
 # The disk cache tells builds apart by this.
 target_link_options(randjit PRIVATE LINKER:--build-id)

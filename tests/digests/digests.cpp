@@ -7,12 +7,12 @@
 #include <fstream>
 #include <set>
 
-#include "expression/functions.hpp"
 #include "randjit/core/error.hpp"
 #include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/event.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "randjit/distributions/request.hpp"
+#include "src/functions.hpp"
 #include "support/paths.hpp"
 
 namespace randjit::test {

@@ -1,0 +1,246 @@
+#include "layout.hpp"
+
+#include "../engines/engines.hpp"
+#include "randjit/core/detail/builder.hpp"
+#include "randjit/core/word_math.hpp"
+
+namespace randjit::detail {
+namespace {
+
+/// A plane is 2^59 blocks, enough for 2^60 fields of 64 bits, so sixteen fit below block 2^63.
+constexpr u64 planes_per_key = 16;
+constexpr int plane_shift_in_high_word = 59 - 32;
+/// The bits of a position's high word from 2^60 up.
+constexpr u32 lap_mask = 0xF000'0000;
+
+int fields_per_block(DType type) { return 128 / bits_of(type); }
+
+void append_fields(Line& fields, const Quad<Value>& block, DType type) {
+  if (type == DType::u64) {
+    fields.insert(fields.end(), {join(block[0], block[1]), join(block[2], block[3])});
+    return;
+  }
+  for (const Value& word : block) {
+    for (int shift = 0; shift < 32; shift += bits_of(type))
+      fields.push_back(cast(type, word >> shift));
+  }
+}
+
+/// The radius and angle of the pair that holds field `index`.
+DrawSource::NormalWords pair_at(const Line& fields, Value index) {
+  std::array<Line, 2> halves;
+  for (std::size_t n = 0; n < fields.size(); ++n) halves[n % 2].push_back(fields[n]);
+  return {pick(halves[0], index >> 1), pick(halves[1], index >> 1), (index & 1) != 0};
+}
+
+}  // namespace
+
+Line in_turns(int count, bool in_loop, FunctionRef<Line(Value)> make) {
+  Line all;
+  if (!in_loop) {
+    for (int n = 0; n < count; ++n)
+      std::ranges::copy(make(constant(DType::u32, n)), std::back_inserter(all));
+    return all;
+  }
+  Builder& builder = Builder::current();
+  const std::size_t depth = builder.depth();
+  std::vector<Var> queue;
+  repeat(constant(DType::u32, count), [&](Value n) {
+    const Line made = make(n);
+    builder.outside(depth, [&] {
+      while (queue.size() < count * made.size())
+        queue.emplace_back(Value::from_bits(made[0].type(), 0));
+    });
+    const std::size_t kept = queue.size() - made.size();
+    for (std::size_t at = 0; at < queue.size(); ++at) {
+      queue[at] = at < kept ? queue[at + made.size()].get() : made[at - kept];
+    }
+  });
+  return {queue.begin(), queue.end()};
+}
+
+Quad<Value> NativeSource::key_at(const KeyPath& path) const {
+  Quad<Value> key = key_;
+  for (const auto& [tag, number] : path) key = child_key(key, tag, number);
+  return key;
+}
+
+Quad<Value> NativeSource::main_block(const KeyPath& path, u64 plane, Value low, Value high,
+                                     bool resume, Value lap) const {
+  Quad<Value> key = key_at(path);
+  if (plane >= planes_per_key) key = child_key(key, Tag::planes, plane / planes_per_key);
+  return engine_block(engine_, key, low,
+                      high | ((plane % planes_per_key) << plane_shift_in_high_word), resume, lap);
+}
+
+Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value serial) {
+  const Quad<Value> key = child_key(key_at(path), Tag::extra, number);
+  const Value at = position();
+  return philox_block<Value>(
+      {key[0], key[1], key[2] ^ low_half(serial), key[3] ^ high_half(serial)}, low_half(at),
+      high_half(at));
+}
+
+Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
+  const Line block =
+      memo().get({path, plane, bits_of(type)}, DType::u32, 4, reads(path, plane), [&] {
+        const Value number =
+            (indexed_ ? position_ % max_elements : position_) / fields_per_block(type);
+        const Value lap = indexed_ ? high_half(position_) & lap_mask : Value(0);
+        const Quad<Value> words =
+            main_block(path, plane, low_half(number), high_half(number), false, lap);
+        return Line(words.begin(), words.end());
+      });
+  Line fields;
+  append_fields(fields, {block[0], block[1], block[2], block[3]}, type);
+  return fields;
+}
+
+Value ElementSource::field(const KeyPath& path, u64 plane, DType type) {
+  return pick(block_fields(path, plane, type), low_half(position_));
+}
+
+DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 plane, DType word) {
+  return pair_at(block_fields(path, plane, word), low_half(position_));
+}
+
+RoundSource::RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop,
+                         Value round)
+    : ElementSource(engine, key, position),
+      loop_(std::move(loop)),
+      round_(round),
+      is_first_(round == 0),
+      depth_(Builder::current().depth()) {}
+
+/// Only a first attempt reads the loop's own planes, and those of the keys below it.
+Value RoundSource::reads(const KeyPath& path, u64 plane) const {
+  const auto& [own, loop] = loop_;
+  const auto [in_own, below] = std::ranges::mismatch(own, path);
+  if (!attempting_ || in_own != own.end()) return true;
+  return (below == path.end() ? loop_of(plane) : below->second >> 32) == loop ? is_first_
+                                                                              : Value(true);
+}
+
+bool RoundSource::take_over(const DrawScope& scope, FunctionRef<Value(Value)> attempt) {
+  const Builder& builder = Builder::current();
+  if (LoopName(scope.path, scope.loop) != loop_ || builder.repeats_within(depth_)) return false;
+  const std::size_t start = builder.program().instructions.size();
+  attempting_ = true;
+  const Value again = attempt(round_);
+  attempting_ = false;
+  failed_ = std::ranges::any_of(
+      std::span(builder.program().instructions).subspan(start),
+      [&](const Instruction& each) { return each.op == Op::set && each.operands[0] < start; });
+  again_ = again;
+  return true;
+}
+
+Line GroupSource::compute_fields(const KeyPath& path, u64 plane, DType type) const {
+  const int per_block = fields_per_block(type);
+  // Segments are aligned, so the low word cannot wrap and the high word is the same for all units.
+  const Value base = group_.segment_start / per_block;
+  const auto block_at = [&](Value offset) {
+    return main_block(path, plane, low_half(base) + offset, high_half(base), true);
+  };
+  Line fields;
+  if (group_.size >= per_block) {
+    const int blocks = group_.size / per_block;
+    const Line words = in_turns(blocks, compact_ && blocks > 2, [&](Value n) {
+      const Quad<Value> block = block_at((group_.number * blocks) + n);
+      return Line(block.begin(), block.end());
+    });
+    for (std::size_t n = 0; n < words.size(); n += 4) {
+      append_fields(fields, {words[n], words[n + 1], words[n + 2], words[n + 3]}, type);
+    }
+    return fields;
+  }
+  const int groups = per_block / group_.size;
+  append_fields(fields, block_at(group_.number / groups), type);
+  Line own;
+  for (int n = 0; n < group_.size; ++n) {
+    Line choices;
+    for (int part = 0; part < groups; ++part) choices.push_back(fields[(part * group_.size) + n]);
+    own.push_back(pick(choices, group_.number));
+  }
+  return own;
+}
+
+Line GroupSource::fields(const KeyPath& path, u64 plane, DType type) {
+  return memo().get({path, plane, bits_of(type)}, type, group_.size, true,
+                    [&] { return compute_fields(path, plane, type); });
+}
+
+Value GroupSource::field(const KeyPath& path, u64 plane, DType type) {
+  return pick(fields(path, plane, type), offset_);
+}
+
+DrawSource::NormalWords GroupSource::normal_words(const KeyPath& path, u64 plane, DType word) {
+  return pair_at(fields(path, plane, word), offset_);
+}
+
+Value GroupSource::normal(const KeyPath& path, u64 plane, DType word) {
+  const DType type = word == DType::u64 ? DType::f64 : DType::f32;
+  const Line normals = memo().get({path, plane, -bits_of(word)}, type, group_.size, true, [&] {
+    Line values = compute_fields(path, plane, word);
+    for (std::size_t n = 0; n < values.size(); n += 2) {
+      std::ranges::copy(box_muller(values[n], values[n + 1]), &values[n]);
+    }
+    return values;
+  });
+  return pick(normals, offset_);
+}
+
+void GroupSource::begin_element(Value offset) {
+  offset_ = offset.as(DType::u32);
+  element_depth_ = Builder::current().depth();
+
+  forget_claims();
+}
+
+bool GroupSource::defer(Value condition, bool rare) {
+  if (condition.same_as(false)) return true;
+  defers_ = true;
+  rare_ = rare_ && rare;
+  if (rare) {
+    redo_all_ = redo_all_ || condition;
+  } else {
+    unfinished_ = unfinished_ | select(condition, 1 << offset_, 0);
+  }
+  return true;
+}
+
+void GroupSource::end_element(const Checks& checks) {
+  const Value broken = !checks.hold();
+  if (broken.same_as(false)) return;
+  doubts_ = true;
+  if (defers_ && !rare_) {
+    unfinished_ = unfinished_ | select(broken, 1 << offset_, 0);
+  } else {
+    redo_all_ = redo_all_ || broken;
+  }
+}
+
+void GroupSource::defer_rejected(const DrawScope& scope, Value rejected) {
+  const LoopName loop(scope.path, scope.loop);
+  const bool can_fail = !rejected.same_as(false);
+  const bool is_better = !main_loop_ || (can_fail && !runs_ahead_);
+  if (is_better && !Builder::current().repeats_within(element_depth_)) {
+    main_loop_ = loop;
+  }
+  if (loop == main_loop_ && can_fail) {
+    runs_ahead_ = true;
+    ahead_ = ahead_ | (select(rejected, 1 << offset_, 0) & ~unfinished_.get());
+  }
+  defer(rejected, false);
+}
+
+Value GroupSource::ahead() const {
+  return runs_ahead_ ? select(redo_all_, 0, ahead_) : constant(DType::u32, 0);
+}
+
+Value GroupSource::unfinished() const {
+  if (!defers_ && !doubts_) return constant(DType::u32, 0);
+  return select(redo_all_, max_bits(DType::u32) >> (32 - group_.size), unfinished_);
+}
+
+}  // namespace randjit::detail

@@ -1,0 +1,188 @@
+#include "randjit/distributions/request.hpp"
+
+#include "../../random/src/fill/job.hpp"
+#include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/ir.hpp"
+#include "randjit/distributions/defaults.hpp"
+#include "randjit/distributions/detail/element.hpp"
+#include "randjit/distributions/event.hpp"
+
+namespace randjit {
+namespace {
+
+using detail::reject;
+
+/// The first of i64, u64 and f64 that holds every value as it was written.
+DType common_type(const std::vector<Scalar>& values) {
+  for (const DType type : {DType::i64, DType::u64}) {
+    const auto holds = [&](Scalar value) { return !is_float(value.type()) && value.fits(type); };
+    if (std::ranges::all_of(values, holds)) return type;
+  }
+  return DType::f64;
+}
+
+/// Adds the tensor's memory to `arrays`.
+TensorRef to_tensor(const ParamArray& array, std::vector<Handle>& arrays) {
+  const DType type = common_type(array.values);
+  const auto words = std::make_shared<std::vector<u64>>();
+  for (const Scalar value : array.values) words->push_back(value.bits_as(type));
+  arrays.emplace_back(std::shared_ptr<void>(words, words->data()), words->size() * sizeof(u64),
+                      Place::host());
+  return {arrays.back(), type, array.shape};
+}
+
+std::vector<NamedParam> named_params(const Request& request, std::vector<Handle>& arrays) {
+  std::vector<NamedParam> named;
+  for (const auto& [name, value] : request.params) {
+    if (const auto* array = std::get_if<ParamArray>(&value)) {
+      named.push_back({name, to_tensor(*array, arrays)});
+    } else if (const auto* tensor = std::get_if<OwnedTensor>(&value)) {
+      arrays.push_back(tensor->memory);
+      named.push_back({name, tensor->ref()});
+    } else {
+      named.push_back({name, std::get<Scalar>(value)});
+    }
+  }
+  return named;
+}
+
+StreamCall foreign_call(const Request& request, std::span<const NamedParam> named) {
+  StreamCall call = *request.foreign;
+  if (request.engine != Request{}.engine) {
+    reject("engine is {}; only the native stream has a choice of engines", name_of(request.engine));
+  }
+  if (!request.families.empty()) reject("families are given; only the native stream has them");
+  if (request.key) reject("a native key is given; a foreign stream takes its own, in foreign.key");
+  call.distribution = request.distribution;
+  for (const auto& [name, value] : named) {
+    const auto* tensor = std::get_if<TensorRef>(&value);
+    call.params.push_back(
+        {name, tensor != nullptr ? Setting::Data(*tensor) : std::get<Scalar>(value)});
+  }
+  return call;
+}
+
+/// `call` with each tensor parameter replaced by `change(tensor, parameter)`.
+StreamCall with_tensors(StreamCall call,
+                        FunctionRef<TensorRef(const TensorRef&, const Param&)> change) {
+  for (auto& [name, value] : call.params) {
+    if (auto* tensor = std::get_if<TensorRef>(&value)) *tensor = change(*tensor, {name});
+  }
+  return call;
+}
+
+/// What the box at `start` of an output of `shape` reads of a tensor parameter.
+TensorRef cut_param(const Family& family, const Param& param, const TensorRef& tensor,
+                    const Dims& shape, const Window& window, const Dims& start, const Dims& box) {
+  const TensorRef whole = detail::broadcast_param(family, param, tensor, shape, &window);
+  Dims first = Dims::filled(whole.rank(), 0);
+  Dims part = whole.shape();
+  for (std::size_t axis = 0; axis + param.rank() < whole.rank(); ++axis) {
+    first[axis] = start[axis];
+    part[axis] = box[axis];
+  }
+  return whole.box(first, part);
+}
+
+/// `distribution` with each tensor parameter replaced by `change(tensor, parameter)`.
+Distribution with_tensors(const Distribution& distribution,
+                          FunctionRef<TensorRef(const TensorRef&, const Param&)> change) {
+  std::vector<ParamValue> params(distribution.params().begin(), distribution.params().end());
+  for (std::size_t n = 0; n < params.size(); ++n) {
+    if (const auto* tensor = std::get_if<TensorRef>(&params[n])) {
+      params[n] = change(*tensor, distribution.family().spec().params[n]);
+    }
+  }
+  return distribution.family().bind(std::move(params));
+}
+
+Dims shape_of(const Request& request, const std::optional<Distribution>& distribution) {
+  const Dims shape = request.shape  ? *request.shape
+                     : distribution ? default_shape_for(*distribution)
+                                    : Dims{};
+  if (!request.shape && shape.empty()) reject("the shape is missing; give one such as 1024,1024");
+  element_count(shape);
+  return shape;
+}
+
+Window window_of(const Request& request, const Dims& shape) {
+  if (request.start && !request.global_shape) {
+    reject("start is {} but there is no global shape; give both", request.start->to_string());
+  }
+  const Dims global = request.global_shape.value_or(shape);
+  const Window window{global, request.start.value_or(Dims::filled(global.size(), 0))};
+  element_count(global, "global shape");
+  require_box_within(global, window.start, shape);
+  return window;
+}
+
+}  // namespace
+
+RequestedTensor::RequestedTensor(const Request& request)
+    : key_(request.key.value_or(Key::from_seed(request.seed))),
+      engine_(request.engine),
+      table_(std::make_shared<detail::KeptTable>()) {
+  const std::vector<NamedParam> named = named_params(request, arrays_);
+  if (!request.foreign)
+    distribution_ = parse_distribution(request.distribution, named, request.families);
+  shape_ = shape_of(request, distribution_);
+  window_ = window_of(request, shape_);
+  if (request.foreign) {
+    call_ = foreign_call(request, named);
+    dtype_ = StreamTensor(*call_, request.dtype, window_.global_shape).dtype();
+    return;
+  }
+  dtype_ = request.dtype ? *request.dtype : default_dtype_for(*distribution_);
+  distribution_->family().validate(distribution_->params(), dtype_, element_count(shape_) != 0);
+}
+
+StreamState RequestedTensor::next_state() const {
+  return call_ ? StreamTensor(*call_, dtype_, window_.global_shape).next_state() : StreamState{};
+}
+
+void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
+  if (out.dtype() != dtype_) {
+    reject("out has dtype {}; the request is for {}", name_of(out.dtype()), name_of(dtype_));
+  }
+  require_box_within(shape_, start, out.shape());
+  Window window = window_;
+  for (std::size_t axis = 0; axis < start.size(); ++axis) window.start[axis] += start[axis];
+
+  std::vector<Handle> copies;
+  const auto on_device = [&](const TensorRef& tensor) {
+    if (out.place() == Place::host()) return tensor;
+    const std::size_t bytes = tensor.size() * size_of(tensor.dtype());
+    copies.push_back(client.create({static_cast<const std::byte*>(tensor.data()), bytes}));
+    return TensorRef(copies.back(), tensor.dtype(), tensor.shape(), tensor.strides());
+  };
+  const auto part_on_device = [&](const TensorRef& tensor, const Param& param) {
+    if (call_) return on_device(tensor).broadcast_to(shape_, param.name).box(start, out.shape());
+    return cut_param(distribution_->family(), param, param.rank() > 0 ? tensor : on_device(tensor),
+                     shape_, window_, start, out.shape());
+  };
+  if (call_) {
+    randjit::fill(client, with_tensors(*call_, part_on_device), out, window);
+  } else {
+    detail::fill_keeping(*table_, client, key_, with_tensors(*distribution_, part_on_device), out,
+                         {.engine = engine_, .window = window});
+  }
+  if (!copies.empty()) client.sync();
+}
+
+detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
+  const auto as_if_on_device = [&](const TensorRef& tensor, const Param& /*param*/) {
+    return TensorRef(tensor.data(), tensor.spec(), device.place);
+  };
+  if (call_) {
+    return StreamTensor(with_tensors(*call_, as_if_on_device), dtype_, window_.global_shape)
+        .trace(device);
+  }
+  return trace_fill(device, with_tensors(*distribution_, as_if_on_device), dtype_, engine_);
+}
+
+detail::ElementProgram RequestedTensor::trace_element() const {
+  if (call_) reject("the request is for another library's stream; only native can be exported");
+  return detail::trace_element(*distribution_, dtype_, engine_);
+}
+
+}  // namespace randjit

@@ -1,0 +1,209 @@
+#include "rows.hpp"
+
+#include "randjit/core/unit.hpp"
+#include "randjit/distributions/detail/shifting.hpp"
+
+namespace randjit::detail {
+namespace {
+
+Reader declare(Builder& builder, const Operand& operand) {
+  Reader reader{.kind = operand.kind, .shared_by_group = operand.shared_by_group};
+  switch (operand.kind) {
+    case Operand::Kind::tensor:
+      reader.run.buffer = builder.add_buffer(operand.type, Parameter::Kind::input);
+      break;
+    case Operand::Kind::table:
+      reader.fixed = constant(DType::u32, builder.add_buffer(operand.type, Parameter::Kind::input));
+      break;
+    case Operand::Kind::constant:
+      builder.add_scalar(operand.type);
+      reader.fixed = Value::from_bits(operand.type, operand.word);
+      break;
+    case Operand::Kind::scalar:
+    case Operand::Kind::counter: reader.fixed = builder.add_scalar(operand.type); break;
+  }
+  return reader;
+}
+
+}  // namespace
+
+Line Reader::line(Value index, int width) const {
+  if (kind == Operand::Kind::tensor) return run.load(index, width);
+  Line values(width, fixed);
+  for (int n = 0; n < width && kind == Operand::Kind::counter; ++n) {
+    // A group may reach beyond the row, but a counter must stay fit to index a table.
+    const Value within = select(index + n < run.length, index + n, 0);
+    values[n] = (fixed + run.origin) + (cast<u64>(within) * run.stride);
+  }
+  return values;
+}
+
+Line Row::operands(Value index) const {
+  Line values;
+  for (const Reader& reader : readers) values.push_back(reader.line(index, 1)[0]);
+  return values;
+}
+
+std::vector<Line> Row::operands(Value index, int width) const {
+  std::vector<Line> lines;
+  lines.reserve(readers.size());
+  for (const Reader& reader : readers) lines.push_back(reader.line(index, width));
+  return lines;
+}
+
+Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const Schedule& schedule)
+    : geometry_(geometry),
+      schedule_(schedule),
+      out_buffer_(builder.add_buffer(job.out.dtype(), Parameter::Kind::output)) {
+  const Value y = Unit().absolute_pos(Axis::y);
+  row_ = builder.add_scalar(DType::u64);
+  if (!schedule.shares_cubes) row_ = row_ + y;
+  for (const Operand& operand : job.operands) readers_.push_back(declare(builder, operand));
+  if (job.index != nullptr) {
+    readers_.push_back(declare(builder, {Operand::Kind::tensor, job.index->dtype()}));
+  }
+  first_position_ = builder.add_scalar(DType::u64);
+  rows_ = builder.add_scalar(DType::u64);
+  const auto declare_axes = [&] {
+    Line values;
+    while (values.size() < geometry.shape.size()) values.push_back(builder.add_scalar(DType::u64));
+    return values;
+  };
+  shape_ = declare_axes();
+  for (const Dims& strides : geometry.tracks) {
+    strides_.push_back(declare_axes());
+    if (classify(strides.back()) != StrideClass::other) {
+      strides_.back().back() = constant(DType::u64, strides.back());
+    }
+  }
+  first_number_ = geometry.first_number ? builder.add_scalar(DType::u64) : first_position_;
+  if (job.shifting != nullptr) shift(builder, *job.shifting);
+  if (schedule.shares_cubes) {
+    row_bits_ = builder.add_scalar(DType::u32);
+    row_ = row_ + cast<u64>(cast<u32>(y) >> *row_bits_);
+  }
+  if (schedule.has_mailbox) {
+    const bool writes = geometry.goal == PreparedPass::Goal::write;
+    const u32 buffer =
+        builder.add_buffer(DType::u32, writes ? Parameter::Kind::input : Parameter::Kind::output);
+    mailbox_ = {.buffer = buffer, .length = builder.add_scalar(DType::u64)};
+    if (writes) rows_ = select(mailbox_->load(0, 1)[0] == 0, rows_, 0);
+  }
+  locate_row();
+  locate_segment();
+}
+
+void Rows::shift(Builder& builder, const Shifting& shifting) {
+  ShiftedStart moved(builder, shifting);
+  first_position_ = first_position_ + moved.position;
+  first_number_ = geometry_.first_number ? first_number_ + moved.number : first_position_;
+  for (std::size_t n = 0; n < moved.operands.size(); ++n) {
+    Reader& reader = readers_[shifting.followers[n].operand];
+    if (reader.kind == Operand::Kind::tensor) {
+      reader.run.origin = moved.operands[n];
+    } else {
+      reader.fixed = reader.fixed + moved.operands[n];
+    }
+  }
+  inside_ = std::move(moved.checks);
+}
+
+Value Rows::unit() const {
+  const Value x = cast<u32>(Unit().absolute_pos(Axis::x));
+  if (!row_bits_) return x;
+  const Value y = cast<u32>(Unit().absolute_pos(Axis::y));
+  return (x << *row_bits_) | (y & ((1 << *row_bits_) - 1));
+}
+
+Value Rows::units() const {
+  const Value cubes = cast<u32>(Unit().cube_count(Axis::x));
+  return row_bits_ ? cubes << *row_bits_ : cubes * schedule_.dim.x;
+}
+
+void Rows::require_inside() const {
+  for (const Check& check : inside_) require(check);
+}
+
+/// Finds the row's place on the other axes. A band's may start before row 0, where it wraps.
+void Rows::locate_row() {
+  const int size = geometry_.band;
+  place_.resize(shape_.size() - 1);
+  Value rest = row_;
+  for (std::size_t axis = place_.size(); axis-- > 0;) {
+    const bool banded = size != 0 && axis + 1 == place_.size();
+    const Value lead =
+        banded && !geometry_.staggered() ? first_position_ % size : constant(DType::u64, 0);
+    // The host counted the bands without knowing a shifted start.
+    const Value room = geometry_.shifted_within && !geometry_.staggered() ? Value(size - 1) : lead;
+    const Value extent = banded ? (room + shape_[axis] + (size - 1)) / size : shape_[axis];
+    const Value outer = axis == 0 ? constant(DType::u64, 0) : rest / extent;
+    place_[axis] = rest - (outer * extent);
+    if (banded) place_[axis] = (place_[axis] * size) - lead;
+    rest = outer;
+  }
+}
+
+Value Rows::offset_of(const Line& place, std::size_t track) const {
+  Value offset = constant(DType::u64, 0);
+  for (std::size_t axis = 0; axis < place.size(); ++axis) {
+    offset = offset + (place[axis] * strides_[track][axis]);
+  }
+  return offset;
+}
+
+/// Finds the part of the row that this z covers. Groups are cut where positions cross into
+/// another segment; single elements are simply counted off.
+void Rows::locate_segment() {
+  const bool grouped = geometry_.grouping.size != 0;
+  const Value from = grouped ? first_position_ + offset_of(place_, Geometry::position_track)
+                             : constant(DType::u64, 0);
+  const Value step = grouped ? pitch() : constant(DType::u64, 1);
+  segment_start_ = ((from / segment_length) + Unit().absolute_pos(Axis::z)) * segment_length;
+  const auto elements_before = [&](Value position) {
+    return ((position - from) + (step - 1)) / step;
+  };
+  skipped_ = elements_before(max(from, segment_start_));
+  const Value end = min(shape_.back(), elements_before(segment_start_ + segment_length));
+  count_ = select(row_ < rows_ && skipped_ < end, cast<u32>(end - skipped_), 0);
+  start_ = cast<u32>((from + (skipped_ * step)) - segment_start_);
+}
+
+Row Rows::at(std::optional<Value> in_band) const {
+  Line place = place_;
+  Line shared_place = place_;
+  Value count = count_;
+  if (in_band) {
+    const Value number = place.back() + cast<u64>(*in_band);
+    const Value exists = number < shape_[place.size() - 1];
+    place.back() = select(exists, number, 0);
+    shared_place.pop_back();
+    count = select(exists, count, 0);
+  }
+  const auto run_on = [&](u32 buffer, std::size_t track, bool shared) {
+    const Value stride = strides_[track].back();
+    return Run{buffer, offset_of(shared ? shared_place : place, track) + (skipped_ * stride),
+               stride, shared ? count_ : count};
+  };
+  Row row{run_on(out_buffer_, Geometry::out_track, false), readers_,
+          first_position_ + run_on(0, Geometry::position_track, false).origin, pitch()};
+  row.numbers =
+      run_on(0, geometry_.first_number ? strides_.size() - 1 : Geometry::position_track, false);
+  row.numbers.origin = first_number_ + row.numbers.origin;
+  std::size_t track = Geometry::position_track;
+  for (Reader& reader : row.readers) {
+    if (reader.kind != Operand::Kind::tensor && reader.kind != Operand::Kind::counter) continue;
+    const Value moved = reader.run.origin;
+    reader.run = run_on(reader.run.buffer, ++track, reader.shared_by_group);
+    if (!moved.is_constant()) reader.run.origin = reader.run.origin + moved;
+    if (reader.kind == Operand::Kind::tensor && geometry_.tracks[track].back() == 0) {
+      reader = {.fixed = reader.run.load(0, 1)[0]};
+    }
+  }
+  return row;
+}
+
+Value Rows::band_rows() const {
+  return cast<u32>(min(shape_[place_.size() - 1] - place_.back(), geometry_.band));
+}
+
+}  // namespace randjit::detail
