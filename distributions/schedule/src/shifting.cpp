@@ -10,9 +10,9 @@ constexpr std::size_t most_shifts = 2;
 /// Beyond any shape, and yet a start and all its shifts add up without overflow.
 constexpr i64 longest_step = i64{1} << 61;
 
-const Window& window_of(const FillOptions& options) {
-  if (!options.window) reject("shifts are given without a window; give the window that they move");
-  return *options.window;
+const Window& window_of(const std::optional<Window>& window) {
+  if (!window) reject("shifts are given without a window; give the window that they move");
+  return *window;
 }
 
 void require_suitable(const Shift& shift, const TensorRef& out) {
@@ -35,8 +35,9 @@ void require_suitable(const Shift& shift, const TensorRef& out) {
 
 }  // namespace
 
-Shifting::Shifting(const FillOptions& options, const TensorRef& out)
-    : shifts(options.shifts), window(window_of(options)), shape(out.shape()) {
+Shifting::Shifting(std::span<const Shift> given, const std::optional<Window>& moved,
+                   const TensorRef& out)
+    : shifts(given), window(window_of(moved)), shape(out.shape()) {
   if (shifts.size() > most_shifts) {
     reject("{} shifts are given; give at most {}", shifts.size(), most_shifts);
   }

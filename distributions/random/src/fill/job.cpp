@@ -11,7 +11,7 @@ NativeJob::NativeJob(const KeySource& key, const Family& family, std::span<const
       recipe_(family, options.engine, out.dtype(), options.index.has_value()) {
   family.validate(params, out.dtype(), out.size() != 0);
   if (family.spec().event) event_.emplace(family, params, out, options);
-  if (!options.shifts.empty()) shifting_.emplace(options, out);
+  if (!options.shifts.empty()) shifting_.emplace(options.shifts, options.window, out);
   operands_.reserve(event_
                         ? EventRecipe::first_param + (EventRecipe::slots_per_param * params.size())
                         : NativeRecipe::key_operands + params.size());

@@ -20,13 +20,6 @@ void require_no_capture(const Client& client);
 /// axes: each key then fills its part as if that were the whole tensor.
 using KeySource = std::variant<Key, TensorRef>;
 
-/// Moves a window's start by `counts[a] * units[a]` on each axis a of the output. The counts are
-/// i32 or i64 on the device, and are read when the kernel runs.
-struct Shift {
-  TensorRef counts;
-  Dims units;
-};
-
 struct FillOptions {
   Engine engine = Engine::philox4x32_10;
   std::optional<Window> window{};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "randjit/core/dims.hpp"
+#include "randjit/core/tensor.hpp"
 
 namespace randjit {
 
@@ -10,6 +10,13 @@ struct Window {
   Dims start;
 
   bool operator==(const Window&) const = default;
+};
+
+/// Moves a window's start by `counts[a] * units[a]` on each axis a of the output. The counts are
+/// i32 or i64 on the device, and are read when the kernel runs.
+struct Shift {
+  TensorRef counts;
+  Dims units;
 };
 
 }  // namespace randjit

@@ -3,7 +3,6 @@
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/distributions/detail/driver.hpp"
-#include "randjit/distributions/fill.hpp"
 
 // A window whose start is known only when the kernel runs.
 
@@ -11,7 +10,7 @@ namespace randjit::detail {
 
 struct Shifting {
   /// Rejects shifts that do not suit the window or the output.
-  Shifting(const FillOptions& options, const TensorRef& out);
+  Shifting(std::span<const Shift> given, const std::optional<Window>& moved, const TensorRef& out);
 
   /// An operand whose number, or whose place in its tensor, moves with the start.
   struct Follower {
