@@ -1,8 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 
 # The GPU's benchmark times fills in the same way.
-set(timing_sources ${CMAKE_CURRENT_SOURCE_DIR}/src/recording.cpp
-                   ${CMAKE_CURRENT_SOURCE_DIR}/src/timing.cpp)
+set(timing_sources ${CMAKE_CURRENT_SOURCE_DIR}/src/timing.cpp)
 add_library(randjit_timing OBJECT ${timing_sources})
 target_include_directories(randjit_timing INTERFACE src)
 target_link_libraries(randjit_timing PUBLIC randjit fmt::fmt)

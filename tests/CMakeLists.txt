@@ -75,6 +75,8 @@ if(RANDJIT_WITH_LLVM)
   randjit_test(stress)
   target_compile_definitions(stress_test PRIVATE RANDJIT_SANITIZE="${RANDJIT_SANITIZE}")
   add_subdirectory(aarch64)
+  find_package(OpenCL REQUIRED)
+  randjit_test(pocl OpenCL::OpenCL)
 endif()
 
 randjit_test(cuda)

@@ -6,6 +6,8 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/TargetParser/Host.h>
 
+#include <llvm/MC/MCInstrInfo.h>
+#include <cmath>
 #include <cstdio>
 
 #include "internal.hpp"
@@ -29,6 +31,19 @@ bool has_feature(const llvm::MCSubtargetInfo& info, llvm::StringRef name) {
   return llvm::any_of(info.getAllProcessorFeatures(), [&](const llvm::SubtargetFeatureKV& feature) {
     return name == feature.Key && info.hasFeature(feature.Value);
   });
+}
+
+/// Cycles between the starts of independent ones. Infinite if LLVM has no model of the processor.
+double cycles_for(const Processor& processor, const llvm::MCSubtargetInfo& info,
+                  llvm::StringRef opcode) {
+  const std::unique_ptr<llvm::MCInstrInfo> instructions(processor.target->createMCInstrInfo());
+  const llvm::MCSchedModel& model = info.getSchedModel();
+  for (unsigned n = 0; model.hasInstrSchedModel() && n < instructions->getNumOpcodes(); ++n) {
+    if (instructions->getName(n) != opcode) continue;
+    const auto* timing = model.getSchedClassDesc(instructions->get(n).getSchedClass());
+    return llvm::MCSchedModel::getReciprocalThroughput(info, *timing);
+  }
+  return HUGE_VAL;
 }
 
 /// Asked once, since cpuid is slow in a virtual machine.
@@ -119,6 +134,8 @@ bool randjit_llvm_describe(const char* processor, RandjitLlvmProcessor* descript
     description->has_avx512 = has_feature(*info, "avx512f") && has_feature(*info, "evex512");
     description->has_aes = has_feature(*info, "aes");
     description->has_vaes = has_feature(*info, "vaes");
+    description->multiplies_words_quickly =
+        description->has_avx2 && cycles_for(found, *info, "VPMULLDYrr") <= 0.5;
     write(sink, "randjit " RANDJIT_VERSION " LLVM " LLVM_VERSION_STRING " " + found.triple + " " +
                     found.name + " " + found.features);
   });

@@ -23,6 +23,8 @@ struct RandjitLlvmProcessor {
   bool has_avx512;
   bool has_aes;
   bool has_vaes;
+  /// By LLVM's model of it, it starts two multiplications of eight words in a cycle.
+  bool multiplies_words_quickly;
 };
 
 struct RandjitLlvmImport {

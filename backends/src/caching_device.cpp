@@ -21,21 +21,12 @@ u64 compile_count() { return compiled; }
 namespace detail {
 
 std::shared_ptr<CachingDevice::Entry> CachingDevice::entry_for(std::string_view key) {
-  std::shared_ptr<Entry> evicted;  // Unloading its code must wait until the lock is released.
+  // Unloading their code must wait until the lock is released.
+  Recent<std::shared_ptr<Entry>>::Entries dropped;
   const std::lock_guard lock(mutex_);
-  if (const auto found = index_.find(key); found != index_.end()) {
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return entries_.front();
-  }
-  if (entries_.size() >= capacity_) {
-    evicted = entries_.back();
-    index_.erase(evicted->key);
-    entries_.pop_back();
-  }
+  if (const auto* known = entries_.find(key)) return *known;
   auto entry = std::make_shared<Entry>();
-  entry->key = key;
-  entries_.push_front(entry);
-  index_.emplace(entry->key, entries_.begin());
+  dropped = entries_.assign(key, entry);
   return entry;
 }
 
@@ -47,14 +38,16 @@ std::shared_ptr<const Executable> CachingDevice::once(
   return entry->executable;
 }
 
-std::shared_ptr<const Executable> CachingDevice::kernel(std::string_view key,
+std::shared_ptr<const Executable> CachingDevice::kernel(const KernelId& id,
                                                         FunctionRef<Program()> trace) {
   const ForkBarrier barrier;
-  return once(key, [&] {
+  return once(id.bytes(), [&] {
     const DefaultFloatEnv float_env;
     std::optional<Program> traced;
     const auto program = [&]() -> const Program& {
-      if (!traced) verify(traced.emplace(trace()));
+      if (traced) return *traced;
+      verify(traced.emplace(trace()));
+      require_within_limits(properties(), *traced);
       return *traced;
     };
     const auto hash_listing = [&] {
@@ -62,9 +55,8 @@ std::shared_ptr<const Executable> CachingDevice::kernel(std::string_view key,
       const XXH128_hash_t hash = XXH3_128bits(listing.data(), listing.size());
       return fmt::format("program {:016x}{:016x}", hash.high64, hash.low64);
     };
-    const bool lasts =
-        key.size() >= sizeof(u64) && std::memcmp(key.data(), &lasting_key_mark, sizeof(u64)) == 0;
-    const std::string digest = lasts ? recall_digest(key, hash_listing) : hash_listing();
+    const std::string digest =
+        id.lasts() ? recall_digest(id.bytes(), hash_listing) : hash_listing();
     return once(digest, [&] {
       auto executable = compile({digest, program});
       ++compiled;

@@ -9,15 +9,15 @@
 
 namespace randjit::detail {
 
-HostDevice::HostDevice(std::string name, std::string description, u32 plane_size) {
+HostDevice::HostDevice(std::string name, std::string description) {
   constexpr u64 most_cubes = u64{1} << 62;
   properties_.name = std::move(name);
   properties_.description = std::move(description);
-  properties_.plane_size = plane_size;
+
   properties_.max_cube_count = {most_cubes, most_cubes, most_cubes};
 }
 
-Handle HostDevice::allocate(std::size_t bytes) {
+Handle allocate_on_host(std::size_t bytes) {
   // Faulting in small pages would take several times as long as filling them.
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   const bool huge = bytes >= huge_page;

@@ -27,7 +27,7 @@ void write_kernel(const std::filesystem::path& folder, const std::string& arch,
                   const Family& chosen, DType dtype) {
   DeviceProperties gpu;
   gpu.place = Place::cuda(0);
-  gpu.plane_size = 32;
+  gpu.is_gpu = true;
   gpu.resident_units = 1;
   const std::string source = detail::emit_cuda(trace_fill(gpu, chosen.example(), dtype));
   const std::string stem = fmt::format("{}.{}", chosen.name(), name_of(dtype));

@@ -8,7 +8,7 @@ namespace randjit::bindings {
 /// The device that fills memory at `place` when the caller names none. In a build without LLVM
 /// the host's is the interpreter.
 inline Client client_for(Place place) {
-  if (place.kind == Place::Kind::cuda) return open_device(place.to_string());
+  if (place != Place::host()) return open_device(place.to_string());
   static const Client host = open_device(RANDJIT_HOST_DEVICE);
   return host;
 }

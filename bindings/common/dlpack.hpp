@@ -1,7 +1,9 @@
 #pragma once
 
 #include <dlpack/dlpack.h>
+#include <algorithm>
 
+#include "randjit/backends/detail/table.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/tensor.hpp"
 
@@ -25,15 +27,12 @@ inline DType from_dlpack(DLDataType type) {
 }
 
 inline Place from_dlpack(DLDevice device) {
-  switch (device.device_type) {
-    case kDLCPU:
-    case kDLCUDAHost: return Place::host();
-    case kDLCUDA:
-    case kDLCUDAManaged: return Place::cuda(device.device_id);
-    default:
-      detail::reject("a tensor has DLPack device type {}; it must be on the CPU or on CUDA",
-                     static_cast<int>(device.device_type));
+  for (const detail::Backend& backend : detail::backends()) {
+    if (std::ranges::count(backend.dlpack_types, device.device_type) == 0) continue;
+    return {backend.place, backend.place == Place::Kind::host ? 0 : device.device_id};
   }
+  detail::reject("a tensor has DLPack device type {}; it must be on the CPU or on CUDA",
+                 static_cast<int>(device.device_type));
 }
 
 inline Dims dims_from(const i64* values, int rank, std::string_view argument) {

@@ -136,14 +136,14 @@ void bench(const BenchFlags& flags) {
   setenv("RANDJIT_CACHE_BYTES", "0", 1);
   setenv("CUDA_CACHE_DISABLE", "1", 1);
   const f64 seconds = parse_seconds(flags.seconds.value_or("0.1"));
-  const u64 threads = parse_whole("--threads", flags.threads.value_or("0"), max_bits(DType::i32));
+  const detail::CallOptions options = read_options(flags.request);
   const std::vector<Request> requests = requests_of(flags);
 
   Json report{{"devices", Json::array()}, {"requests", Json::array()}};
   std::string text;
   std::vector<Client> clients;
   for (const auto& [name, available, description] : devices_of(flags)) {
-    if (available) clients.push_back(open_device(name).with_threads(static_cast<int>(threads)));
+    if (available) clients.push_back(options.limit(open_device(name)));
     report["devices"].push_back(
         {{"name", name}, {"available", available}, {"description", description}});
     text += fmt::format("{:<10} {}{}\n", name, available ? "" : "unavailable: ", description);

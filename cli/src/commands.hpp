@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,16 +18,14 @@ struct RequestFlags {
   Flag shape;
   Flag dtype;
   Flag seed;
-  Flag engine;
-  Flag global_shape;
-  Flag start;
+  /// By their names in the table of options.
+  std::map<std::string, std::string> options;
   std::vector<std::string> params;
 };
 
 struct SampleFlags {
   RequestFlags request;
-  std::string device = "cpu";
-  Flag threads;
+
   Flag out;
 };
 
@@ -36,7 +35,6 @@ struct BenchFlags {
   bool has_spec = false;
   std::vector<std::string> devices;
   std::vector<std::string> engines;
-  Flag threads;
   Flag seconds;
   bool json = false;
 };

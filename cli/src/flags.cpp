@@ -96,6 +96,26 @@ u64 parse_whole(std::string_view flag, std::string_view text, u64 most, u64 leas
   return *number;
 }
 
+std::string flag_for(const detail::Option& option) {
+  std::string flag = fmt::format("--{}", option.name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+detail::CallOptions read_options(const RequestFlags& flags) {
+  detail::CallOptions options;
+  for (const auto& [name, text] : flags.options) {
+    const detail::Option& option = *detail::find_option(name);
+    detail::OptionValue value = text;
+    if (option.kind == detail::Option::Kind::dims) value = parse_dims(flag_for(option), text);
+    if (option.kind == detail::Option::Kind::whole) {
+      value = static_cast<i64>(parse_whole(flag_for(option), text, max_bits(DType::i32)));
+    }
+    option.set(options, value);
+  }
+  return options;
+}
+
 Request load_request(const RequestFlags& flags) {
   const bool is_file = flags.spec == "-" || detail::lowercase(flags.spec).ends_with(".json");
   Request request = is_file ? Request::from_json(read_request(flags.spec)) : Request{flags.spec};
@@ -106,9 +126,7 @@ Request load_request(const RequestFlags& flags) {
     request.key.reset();
     if (request.foreign) request.foreign->seed = request.seed;
   }
-  if (flags.engine) request.engine = parse_engine(*flags.engine);
-  if (flags.global_shape) request.global_shape = parse_dims("--global-shape", *flags.global_shape);
-  if (flags.start) request.start = parse_dims("--start", *flags.start);
+  read_options(flags).apply_to(request);
   apply_params(request, flags.params);
   return request;
 }

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "commands.hpp"
+#include "flags.hpp"
 #include "randjit/core/detail/names.hpp"
 #include "randjit/core/error.hpp"
 
@@ -12,8 +13,8 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_bad_input = 2;
-constexpr const char* threads_help =
-    "The most CPU threads (default: RANDJIT_NUM_THREADS, OMP_NUM_THREADS or all cores)";
+
+using Scope = detail::Option::Scope;
 
 /// Unlike binding the optional itself, this tells an empty value from none.
 void add_flag(CLI::App& command, const char* name, const char* type, Flag& flag, const char* help) {
@@ -21,6 +22,19 @@ void add_flag(CLI::App& command, const char* name, const char* type, Flag& flag,
       .add_option_function<std::string>(
           name, [&flag](const std::string& text) { flag = text; }, help)
       ->type_name(type);
+}
+
+/// The table's options of one scope, but for those that take a tensor.
+void add_options(CLI::App& command, RequestFlags& flags, Scope scope) {
+  constexpr std::array type_names{"NAME", "N", "N,N"};
+  for (const detail::Option& option : detail::all_options) {
+    if (option.scope != scope || option.kind == detail::Option::Kind::tensor) continue;
+    const auto keep = [&](const std::string& text) {
+      flags.options[std::string(option.name)] = text;
+    };
+    command.add_option_function<std::string>(flag_for(option), keep, std::string(option.help))
+        ->type_name(type_names.at(static_cast<std::size_t>(option.kind)));
+  }
 }
 
 void add_kernel_flags(CLI::App& command, RequestFlags& flags) {
@@ -37,27 +51,21 @@ void add_kernel_flags(CLI::App& command, RequestFlags& flags) {
       ->trigger_on_parse();
   add_flag(command, "--dtype", "TYPE", flags.dtype,
            "bool, u8 to u64, i8 to i64, f16, bf16, f32 or f64");
-  add_flag(command, "--engine", "NAME", flags.engine, "The generator (default: philox4x32_10)");
+  add_options(command, flags, Scope::kernel);
 }
 
 void add_tensor_flags(CLI::App& command, RequestFlags& request) {
   add_kernel_flags(command, request);
   add_flag(command, "--shape", "N,N", request.shape, "The extents, as in 4096,4096");
   add_flag(command, "--seed", "N", request.seed, "From 0 (the default) to 2^64 - 1");
-  add_flag(command, "--global-shape", "N,N", request.global_shape,
-           "Make the output a window of a tensor of this shape");
-  add_flag(command, "--start", "N,N", request.start, "Where that window begins");
+  add_options(command, request, Scope::tensor);
+  add_options(command, request, Scope::run);
 }
 
 void add_sample(CLI::App& app) {
   const auto flags = std::make_shared<SampleFlags>();
   CLI::App& command = *app.add_subcommand("sample", "Make a random tensor");
   add_tensor_flags(command, flags->request);
-  command
-      .add_option("--device", flags->device,
-                  "cpu (the default), cpu:NAME, cuda, cuda:N or reference")
-      ->type_name("NAME");
-  add_flag(command, "--threads", "N", flags->threads, threads_help);
   add_flag(command, "-o,--out", "FILE", flags->out,
            "FILE.npy for NumPy; FILE.bin, or - for standard output, for raw bytes "
            "(default: print a summary)");
@@ -71,8 +79,9 @@ void add_bench(CLI::App& app) {
       "Time a request, or the usual ones, on each device and engine, and compare the bits");
   add_tensor_flags(command, flags->request);
   const CLI::Option* spec = command.get_option("SPEC")->required(false);
-  command.remove_option(command.get_option("--engine"));
+
   const auto add_names = [&](const char* name, std::vector<std::string>& names, const char* help) {
+    command.remove_option(command.get_option(name));
     command.add_option(name, names, help)
         ->type_name("NAME,NAME")
         ->delimiter(',')
@@ -80,7 +89,7 @@ void add_bench(CLI::App& app) {
   };
   add_names("--engine", flags->engines, "Only these engines (default: all)");
   add_names("--device", flags->devices, "Only these devices (default: all that are available)");
-  add_flag(command, "--threads", "N", flags->threads, threads_help);
+
   add_flag(command, "--seconds", "S", flags->seconds, "How long to time each row (default: 0.1)");
   command.add_flag("--json", flags->json, "Print JSON");
   command.callback([flags, spec] {

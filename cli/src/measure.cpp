@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "randjit/core/detail/fail.hpp"
-#include "recording.hpp"
+
 #include "timing.hpp"
 
 namespace randjit::cli {
@@ -72,17 +72,19 @@ u64 digest_of(const Client& client, const Handle& memory, std::size_t bytes) {
 Measurement measure(const Station& station, const Request& request, i64 common, f64 seconds) {
   const auto& [client, box, memory, store_bytes_per_second] = station;
   const RequestedTensor tensor(request);
-  const Recording fill(client, [&](const Client& recorder) {
-    fill_box(recorder, tensor, station.memory, station.box);
-  });
+  const TensorRef out(memory, tensor.dtype(), box);
+  std::optional<RequestPlan> plan;
+  const f64 compile_seconds = seconds_taken(
+      [&] { plan = tensor.prepare(station.client, out, Dims::filled(out.rank(), 0)); });
+  plan->run();
   const std::size_t size = size_of(tensor.dtype());
   const i64 elements = element_count(box);
   return {
       .device = client.properties().name,
       .engine = request.foreign ? request.foreign->stream : std::string(name_of(request.engine)),
       .elements = elements,
-      .seconds = seconds_per_call(client, {seconds}, [&] { fill.replay(); }),
-      .compile_seconds = fill.compile_seconds(),
+      .seconds = seconds_per_call(client, {seconds}, [&] { plan->run(); }),
+      .compile_seconds = compile_seconds,
       .store_bytes_per_second = store_bytes_per_second,
       .digest = digest_of(client, memory, elements * size),
       .common_digest = digest_of(client, memory, common * size)};

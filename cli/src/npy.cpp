@@ -36,9 +36,8 @@ std::string_view enclosed(std::string_view value, std::string_view openers,
 }
 
 std::string npy_type(DType dtype) {
-  if (dtype == DType::boolean) return "|b1";
-  if (dtype == DType::bf16) return "<V2";
-  return fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', name_of(dtype)[0], size_of(dtype));
+  return fmt::format("{}{}{}", size_of(dtype) == 1 ? '|' : '<', detail::row_of(dtype).numpy_kind,
+                     size_of(dtype));
 }
 
 DType dtype_from(std::string_view descr) {

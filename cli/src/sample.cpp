@@ -93,8 +93,8 @@ void summarise(const Client& client, const RequestedTensor& tensor) {
 
 void sample(const SampleFlags& flags) {
   const RequestedTensor tensor(load_request(flags.request));
-  const u64 threads = parse_whole("--threads", flags.threads.value_or("0"), max_bits(DType::i32));
-  const Client client = open_device(flags.device).with_threads(static_cast<int>(threads));
+  const detail::CallOptions options = read_options(flags.request);
+  const Client client = options.limit(open_device(options.device.value_or("cpu")));
   if (flags.out) {
     save(client, tensor, *flags.out);
   } else {

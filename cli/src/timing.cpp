@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "randjit/core/kernel.hpp"
-#include "recording.hpp"
 
 namespace randjit::cli {
 
@@ -44,12 +43,11 @@ f64 constant_fill_seconds(const Client& client, const Handle& memory, Effort eff
   const TensorRef out(memory, DType::u32, {static_cast<i64>(memory.size() / 4)});
   const auto with = [&](CubeDim dim, int lines) {
     const CubeCount count = cube_count_elemwise(client, ceil_div(out.size(), 4 * lines), dim);
-    const Recording fill(client, [&](const Client& recorder) {
-      constant_fill.launch(recorder, count, dim, out, lines);
-    });
-    return seconds_per_call(client, effort, [&] { fill.replay(); });
+    const BoundLaunch fill = constant_fill.bind(client, count, dim, out, lines);
+    fill.run();
+    return seconds_per_call(client, effort, [&] { fill.run(); });
   };
-  if (client.properties().resident_units == 0) return with(CubeDim::single(), 1);
+  if (!client.properties().is_gpu) return with(CubeDim::single(), 1);
   return std::min(with(CubeDim{256}, 1), with(CubeDim{256}, 8));
 }
 

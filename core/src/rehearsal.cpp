@@ -22,9 +22,9 @@ class Rehearsal final : public Device {
 
   const DeviceProperties& properties() const override { return real_.properties(); }
 
-  std::shared_ptr<const Executable> kernel(std::string_view key,
+  std::shared_ptr<const Executable> kernel(const KernelId& id,
                                            FunctionRef<Program()> trace) override {
-    return std::make_shared<IdleKernel>(real_.device().kernel(key, trace)->can_fail());
+    return std::make_shared<IdleKernel>(real_.device().kernel(id, trace)->can_fail());
   }
 
   Handle allocate(std::size_t bytes) override {

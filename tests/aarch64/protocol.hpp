@@ -22,6 +22,9 @@ struct Order {
   u64 failure;
   std::array<u64, 3> units;
   std::array<u64, 3> cube_count;
+  /// For a program whose units cooperate.
+  std::optional<detail::CubeMemory> cube;
+  u64 argument_count;
   std::array<u64, 256> arguments;
   /// Those that are offsets into the data.
   std::array<bool, 256> is_buffer;

@@ -29,9 +29,16 @@ void run(Order& order, void* data) {
   }
   const detail::DefaultFloatEnv float_env;
   detail::CpuCall call{0, order.units[0], 0, 0, order.cube_count, 0};
-  for (call.z = 0; call.z < order.units[2]; ++call.z) {
+  const auto entry = std::bit_cast<detail::CpuEntry>(order.entry);
+  if (order.cube) {
+    std::vector<std::byte> block(order.cube->bytes);
+    const auto [x, y, z] = order.cube_count;
+    run_cubes(entry, std::span(order.arguments).first(order.argument_count), call, *order.cube,
+              block.data(), 0, x * y * z);
+  }
+  for (call.z = 0; !order.cube && call.z < order.units[2]; ++call.z) {
     for (call.y = 0; call.y < order.units[1]; ++call.y) {
-      std::bit_cast<detail::CpuEntry>(order.entry)(order.arguments.data(), &call);
+      entry(order.arguments.data(), &call);
     }
   }
   std::memcpy(static_cast<char*>(data) + order.failure, &call.failure, sizeof call.failure);

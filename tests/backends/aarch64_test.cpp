@@ -3,9 +3,9 @@
 
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/backends/devices.hpp"
-#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "support/sample.hpp"
+#include "support/stream_examples.hpp"
 #include "support/suite.hpp"
 
 namespace randjit {
@@ -60,7 +60,7 @@ TEST_P(AArch64, RunsEveryEngineAndDtype) {
 }
 
 TEST_P(AArch64, RunsEveryStream) {
-  for (const detail::StreamExample& example : detail::stream_examples()) {
+  for (const test::StreamExample& example : test::stream_examples()) {
     if (!is_my_turn()) continue;
     const auto on = [&](const Client& device) {
       const Handle memory = device.empty(element_count(example.shape) * size_of(example.dtype));

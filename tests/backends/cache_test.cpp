@@ -11,6 +11,7 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/kernel.hpp"
 #include "support/child.hpp"
+#include "support/devices.hpp"
 #include "support/suite.hpp"
 
 namespace randjit::detail {
@@ -24,7 +25,7 @@ class CountingDevice final : public CachingDevice {
   using CachingDevice::CachingDevice;
 
   std::shared_ptr<const Executable> get(const std::string& key, const std::string& name) {
-    return kernel(key, [&] {
+    return kernel(KernelId(key), [&] {
       ++traces;
       Program program;
       program.name = "randjit_" + name;
@@ -218,30 +219,32 @@ TEST_F(DiskCache, ANewDeviceFindsALastingKeysKernelWithoutTracing) {
     GTEST_SKIP() << error.what();
   }
   const Kernel kernel{"seven", [](Unit unit, Out<u32> out) { out.store(unit.absolute_pos(), 7); }};
-  const auto traces = [&](u64 key, const char* processor = "x86-64-v3") {
+  const auto traces = [&](bool lasts, const char* processor = "x86-64-v3") {
     std::vector<u32> out(3);
     bool traced = false;
-    const std::string_view bytes(reinterpret_cast<const char*>(&key), sizeof key);
-    const auto executable = make_cpu_device_imitating(processor)->kernel(bytes, [&] {
-      traced = true;
-      return kernel.trace({2}, std::array<Argument, 1>{TensorRef::of(out)});
-    });
+    detail::KernelId id("seven");
+    if (lasts) id.mark_lasting();
+    const auto executable =
+        test::open_test_device(std::string("as:") + processor).device().kernel(id, [&] {
+          traced = true;
+          return kernel.trace({2}, std::array<Argument, 1>{TensorRef::of(out)});
+        });
     const std::array<u64, 5> arguments{std::bit_cast<u64>(out.data()), 3, 3, 3, 1};
     executable->launch({arguments, {1}, {}});
     EXPECT_EQ(out, (std::vector<u32>{7, 7, 0}));
     return traced;
   };
-  EXPECT_TRUE(traces(lasting_key_mark));
-  EXPECT_FALSE(traces(lasting_key_mark));
-  EXPECT_TRUE(traces(1));
-  EXPECT_TRUE(traces(1));
+  EXPECT_TRUE(traces(true));
+  EXPECT_FALSE(traces(true));
+  EXPECT_TRUE(traces(false));
+  EXPECT_TRUE(traces(false));
   // Either of its two entries may be evicted alone.
   ASSERT_EQ(files().size(), 2U);
   for (const fs::path& file : files()) {
     fs::remove(file);
-    EXPECT_TRUE(traces(lasting_key_mark));
+    EXPECT_TRUE(traces(true));
   }
-  EXPECT_TRUE(traces(lasting_key_mark, "x86-64-v4"));
+  EXPECT_TRUE(traces(true, "x86-64-v4"));
 }
 
 TEST_F(DiskCache, EvictsTheLeastRecentlyUsedAndNothingElse) {

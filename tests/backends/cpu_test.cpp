@@ -114,7 +114,8 @@ TEST_P(Cpu, KernelsIgnoreTheCallersRoundingAndLeaveItAlone) {
 
 TEST_P(Cpu, CodeIsUnloadedWithItsLastOwner) {
   const auto get = [&](const std::string& key, const char* name) {
-    return client().device().kernel(key, [&] { return detail::Builder(name, {}).finish(); });
+    return client().device().kernel(detail::KernelId(key),
+                                    [&] { return detail::Builder(name, {}).finish(); });
   };
   auto held = get("held", "held");
   for (int n = 0; n < 5000; ++n) get("filler " + std::to_string(n), "filler");

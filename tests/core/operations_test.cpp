@@ -1,9 +1,9 @@
 #include <cmath>
 #include <map>
 
-#include "edge_values.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/kernel.hpp"
+#include "support/edge_values.hpp"
 #include "support/suite.hpp"
 
 namespace randjit {

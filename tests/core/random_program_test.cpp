@@ -1,4 +1,4 @@
-#include "random_program.hpp"
+#include "support/random_program.hpp"
 
 #include <bitset>
 
@@ -13,34 +13,10 @@ namespace randjit {
 namespace {
 
 using detail::Op;
-using detail::Parameter;
-using Buffers = std::vector<std::vector<u64>>;
+using test::setting;
+using test::Teamwork;
 
 constexpr u64 usual_programs = 12;
-
-u64 setting(const char* name, u64 otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : otherwise;
-}
-
-/// What each buffer holds after a launch.
-Buffers run(const Client& client, const test::RandomProgram& made, u64 seed) {
-  std::vector<Handle> handles(made.arguments.size());
-  std::vector<u64> words;
-  for (std::size_t n = 0; n < handles.size(); ++n) {
-    const bool scalar = made.program.parameters[n].kind == Parameter::Kind::scalar;
-    if (!scalar) handles[n] = client.create_from(made.arguments[n]);
-    words.push_back(scalar ? made.arguments[n][0] : std::bit_cast<u64>(handles[n].data()));
-  }
-  client.device()
-      .kernel("random program " + std::to_string(seed), [&] { return made.program; })
-      ->launch({words, made.count, client.queue()});
-  Buffers buffers;
-  for (const Handle& handle : handles) {
-    buffers.push_back(handle.size() != 0 ? client.read<u64>(handle) : std::vector<u64>());
-  }
-  return buffers;
-}
 
 std::vector<std::string> compiling_devices() {
   std::vector<std::string> devices = test::suite_devices();
@@ -59,26 +35,24 @@ class RandomPrograms : public test::DeviceTest {};
 INSTANTIATE_TEST_SUITE_P(Devices, RandomPrograms, testing::ValuesIn(compiling_devices()),
                          test::name_from);
 
-void expect_the_interpreters_bits(const Client& client, u64 seed) {
-  SCOPED_TRACE(testing::Message() << "seed " << seed);
-  const test::RandomProgram made = test::random_program(seed);
-  const Buffers want = run(open_device("reference"), made, seed);
-  const Buffers got = run(client, made, seed);
-  for (std::size_t n = 0; n < want.size(); ++n) {
-    const auto [wanted, found] = std::ranges::mismatch(want[n], got[n]);
-    ASSERT_TRUE(wanted == want[n].end())
-        << "buffer $" << n << " at byte " << 8 * (wanted - want[n].begin()) << " holds " << std::hex
-        << *found << " and not " << *wanted << " after\n"
-        << to_string(made.program);
+void expect_the_interpreters_bits(const Client& client, u64 seed, Teamwork teamwork = {}) {
+  const std::string difference = first_difference(client, random_program(seed, teamwork));
+  EXPECT_TRUE(difference.empty()) << "seed " << seed << ": " << difference;
+}
+
+void expect_them_of_many(const Client& client, Teamwork teamwork) {
+  const u64 first = setting("RANDJIT_TEST_SEED", 0);
+  const u64 count = setting("RANDJIT_TEST_PROGRAMS", usual_programs);
+  for (u64 seed = first; seed < first + count && !testing::Test::HasFailure(); ++seed) {
+    expect_the_interpreters_bits(client, seed, teamwork);
   }
 }
 
-TEST_P(RandomPrograms, GiveTheInterpretersBits) {
-  const u64 first = setting("RANDJIT_TEST_SEED", 0);
-  const u64 count = setting("RANDJIT_TEST_PROGRAMS", usual_programs);
-  for (u64 seed = first; seed < first + count && !HasFailure(); ++seed) {
-    expect_the_interpreters_bits(client(), seed);
-  }
+TEST_P(RandomPrograms, GiveTheInterpretersBits) { expect_them_of_many(client(), Teamwork::none); }
+
+TEST_P(RandomPrograms, GiveThemWhenUnitsCooperate) {
+  if (GetParam() == "cuda-source") GTEST_SKIP() << "it has no cubes; tests/pocl builds this source";
+  expect_them_of_many(client(), Teamwork::planes);
 }
 
 // NVRTC misplaces this load unless the index is hidden from it. It gets smaller kernels right.
@@ -105,10 +79,13 @@ TEST_P(OtherProcessors, CompileRandomPrograms) {
 }
 
 TEST(RandomProgram, TheUsualOnesUseEveryOperationAndType) {
-  std::bitset<static_cast<std::size_t>(Op::item) + 1> operations;
+  std::bitset<static_cast<std::size_t>(Op::each_unit)> operations;
+  // The tests of invalid elements cover it.
+  operations.set(static_cast<std::size_t>(Op::fail));
   std::bitset<all_dtypes.size()> types;
-  for (u64 seed = 0; seed < usual_programs; ++seed) {
-    const detail::Program program = test::random_program(seed).program;
+  for (u64 n = 0; n < 2 * usual_programs; ++n) {
+    const detail::Program program =
+        random_program(n / 2, n % 2 == 0 ? Teamwork::none : Teamwork::planes).program;
     program.walk(program.body, [&](detail::Id id) {
       operations.set(static_cast<std::size_t>(program[id].op));
       types.set(static_cast<std::size_t>(program[id].type));

@@ -287,7 +287,8 @@ TEST_F(StandIn, EnforcesTheRulesThatOtherTestsRelyOn) {
   driver().ctx_pop_current(&memory);
 
   const Kernel idle{"idle", [](Unit) {}};
-  const auto kernel = client.device().kernel("idle", [&] { return idle.trace({}, {}); });
+  const auto kernel =
+      client.device().kernel(detail::KernelId("idle"), [&] { return idle.trace({}, {}); });
   for (const CubeCount count : {CubeCount{0, 1, 1}, CubeCount{1, 65536, 1}}) {
     EXPECT_REJECTS(kernel->launch({{}, count, {}}), "cuLaunchKernel", "(1)");
   }

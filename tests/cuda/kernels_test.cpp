@@ -7,18 +7,18 @@
 #include "common.hpp"
 #include "randjit/codegen/detail/cuda.hpp"
 #include "randjit/core/detail/device.hpp"
-#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/streams/stream.hpp"
 #include "support/cuda/ptx.hpp"
+#include "support/stream_examples.hpp"
 
 namespace randjit {
 namespace {
 
 using detail::compile_to_ptx;
-using detail::stream_examples;
-using detail::StreamExample;
 using test::sample_bits;
 using test::some_key;
+using test::stream_examples;
+using test::StreamExample;
 using test::ptx::inexact_opcode;
 
 /// A way to run CUDA source. Each has dtypes of its own, so that few kernels cover many.

@@ -8,18 +8,18 @@
 #include <set>
 
 #include "randjit/core/error.hpp"
-#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/event.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "randjit/distributions/request.hpp"
 #include "src/functions.hpp"
 #include "support/paths.hpp"
+#include "support/stream_examples.hpp"
 
 namespace randjit::test {
 namespace {
 
-using detail::stream_examples;
-using detail::StreamExample;
+using test::stream_examples;
+using test::StreamExample;
 using Subjects = std::vector<std::string>;
 
 constexpr u64 seed = 0x243F6A8885A308D3;

@@ -25,13 +25,14 @@ TEST_P(VectorCode, AContiguousOutputNeverBecomesAScatter) {
   for (const int lanes : {4, 8, 16}) {
     for (const Engine engine : all_engines()) {
       for (const DType dtype : {DType::bf16, DType::f32, DType::f64}) {
-        EXPECT_FALSE(has(emit_llvm(dense("normal", dtype, engine), {.lanes = lanes}), "scatter"))
+        EXPECT_FALSE(
+            has(emit_llvm(dense("normal", dtype, engine), {.lanes = lanes}).text, "scatter"))
             << name_of(engine) << " " << name_of(dtype) << " " << lanes;
       }
     }
   }
   // Retried elements do lie apart, which shows that the search above can find something.
-  EXPECT_TRUE(has(emit_llvm(dense("gamma", DType::f32), {}), "scatter"));
+  EXPECT_TRUE(has(emit_llvm(dense("gamma", DType::f32), {}).text, "scatter"));
 }
 
 TEST_P(VectorCode, EachInstructionSetGetsItsFullWidth) {
@@ -91,7 +92,7 @@ TEST_P(VectorCode, EachProcessorGetsItsWidestAesInstruction) {
 TEST_P(VectorCode, AesBlocksAreTakenApartOnlyWhereWordsMeet) {
   const auto is_transposed = [&](const char* name) {
     const detail::CpuTarget target{.aes = detail::CpuTarget::Aes::x86};
-    return has(emit_llvm(dense(name, DType::f32, Engine::ars4x32_7), target),
+    return has(emit_llvm(dense(name, DType::f32, Engine::ars4x32_7), target).text,
                "<i32 0, i32 4, i32 1, i32 5>");
   };
   EXPECT_FALSE(is_transposed("uniform"));

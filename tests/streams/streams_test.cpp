@@ -6,21 +6,21 @@
 #include "common.hpp"
 #include "randjit/core/detail/ir.hpp"
 #include "randjit/distributions/blocks.hpp"
-#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "randjit/distributions/request.hpp"
 #include "randjit/distributions/streams/cubek.hpp"
 #include "randjit/distributions/streams/jax.hpp"
+#include "support/stream_examples.hpp"
 
 namespace randjit {
 namespace {
 
-using detail::stream_examples;
-using detail::StreamExample;
 using test::all_bits;
 using test::bits_at;
 using test::box_bits;
 using test::host_client;
+using test::stream_examples;
+using test::StreamExample;
 using Bits = std::vector<u64>;
 
 Bits bits_of_call(const StreamCall& call, DType dtype, const Dims& shape) {

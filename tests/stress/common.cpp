@@ -6,8 +6,8 @@
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/kernel.hpp"
-#include "randjit/distributions/detail/stream_examples.hpp"
 #include "randjit/distributions/random.hpp"
+#include "support/stream_examples.hpp"
 
 namespace randjit::test {
 namespace {
@@ -37,7 +37,7 @@ std::vector<u64> bits_of(const Client& client, const Request& request) {
 }
 
 std::vector<u64> use_everything(const Client& client) {
-  std::vector<u64> made{all_streams().size(), detail::stream_examples().size()};
+  std::vector<u64> made{all_streams().size(), test::stream_examples().size()};
   for (Request request : {
            Request{.distribution = "abs(uniform(-1, 1))"},
            Request{.distribution = "categorical(logits=[0, 1, 2])"},
@@ -65,7 +65,7 @@ bool salted_kernel_works(const Client& client, u32 salt, u64 count) {
 
 void crowd_cache(const Client& client, int entries) {
   for (int n = 0; n < entries; ++n) {
-    client.device().kernel("filler " + std::to_string(detail::unique_id()),
+    client.device().kernel(detail::KernelId("filler " + std::to_string(detail::unique_id())),
                            [] { return detail::Builder("filler", {}).finish(); });
   }
 }

@@ -25,7 +25,14 @@ Client open_test_device(const std::string& name) {
   if (name == "ptx:sm_80") return stand_in::open(stand_in::sm_80);
   if (name == "ptx:sm_120") return stand_in::open(stand_in::sm_120);
   // The host, running the vectors that are emitted for a processor that it may lack.
-  if (name.starts_with("as:")) return Client(detail::make_cpu_device_imitating(name.substr(3)));
+  if (name.starts_with("as:")) {
+    // LLVM can split any vector for the host but those of its AES instructions.
+    const detail::CpuTarget host = detail::cpu_target("");
+    detail::CpuTarget target = detail::cpu_target(name.substr(3));
+    target.aes = host.aes;
+    target.aes_lanes = host.aes_lanes;
+    return Client(detail::make_cpu_device_for(target));
+  }
   if (name.starts_with("qemu:")) return open_emulated(name.substr(5));
   if (name == "cuda-source") return open_host_build();
   return open_device(name);

@@ -114,13 +114,15 @@ class Runner {
 
 class EmulatedKernel final : public detail::Executable {
  public:
-  EmulatedKernel(Runner& runner, const Program& program, const std::string& object)
+  EmulatedKernel(Runner& runner, const Program& program, const std::string& processor)
       : runner_(runner),
         dim_(program.cube_dim),
         messages_(program.messages),
         failure_(static_cast<detail::Failure*>(runner.allocate(sizeof(detail::Failure)))) {
     order_.failure = runner.offset_of(std::bit_cast<u64>(failure_));
-    order_.entry = runner.load(object, program.name);
+    order_.entry = runner.load(detail::cpu_object(program, processor), program.name);
+    order_.cube = emit_llvm(program, detail::cpu_target(processor)).cube;
+    order_.argument_count = program.parameters.size();
     for (std::size_t n = 0; n < program.parameters.size(); ++n) {
       order_.is_buffer.at(n) = program.parameters[n].kind != detail::Parameter::Kind::scalar;
     }
@@ -157,7 +159,7 @@ class EmulatedDevice final : public detail::CachingDevice {
         properties_{.name = "qemu:" + processor,
                     .description = "AArch64 under qemu",
                     .place = Place::host(),
-                    .plane_size = static_cast<u32>(detail::cpu_target(processor).lanes),
+
                     .max_cube_count = {u64{1} << 62, u64{1} << 62, u64{1} << 62}},
         runner_(processor == "neoverse-v2" ? "max" : processor) {}
 
@@ -175,9 +177,7 @@ class EmulatedDevice final : public detail::CachingDevice {
 
  private:
   std::shared_ptr<const detail::Executable> compile(const Source& source) override {
-    const Program& program = source.program();
-    return std::make_shared<EmulatedKernel>(runner_, program,
-                                            detail::cpu_object(program, processor_));
+    return std::make_shared<EmulatedKernel>(runner_, source.program(), processor_);
   }
 
   std::string processor_;

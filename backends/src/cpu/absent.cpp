@@ -12,7 +12,7 @@ namespace {
 }  // namespace
 
 std::shared_ptr<Device> make_cpu_device(std::string_view /*processor*/) { absent(); }
-std::shared_ptr<Device> make_cpu_device_imitating(std::string_view /*processor*/) { absent(); }
+std::shared_ptr<Device> make_cpu_device_for(const CpuTarget& /*target*/) { absent(); }
 CpuTarget cpu_target(std::string_view /*processor*/) { absent(); }
 std::string cpu_object(const Program& /*program*/, std::string_view /*processor*/) { absent(); }
 std::string cpu_assembly(const Program& /*program*/, std::string_view /*processor*/) { absent(); }

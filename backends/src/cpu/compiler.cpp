@@ -40,7 +40,8 @@ CpuTarget target_of(const RandjitLlvmProcessor& processor) {
     target.lanes = 16;
     target.vector_registers = 32;
   }
-  target.multiplies_words_quickly = std::string_view(processor.name) == "znver3";
+  // AVX-512 gathers the halves of products in one step, which is quicker still.
+  target.multiplies_words_quickly = processor.multiplies_words_quickly && !processor.has_avx512;
   if (processor.has_vaes) target.aes_lanes = target.lanes;
   return target;
 }
@@ -105,12 +106,12 @@ CpuTarget cpu_target(std::string_view processor) { return CpuCompiler(processor)
 
 std::string cpu_object(const Program& program, std::string_view processor) {
   const CpuCompiler compiler(processor);
-  return compiler.object(emit_llvm(program, compiler.target()));
+  return compiler.object(emit_llvm(program, compiler.target()).text);
 }
 
 std::string cpu_assembly(const Program& program, std::string_view processor) {
   const CpuCompiler compiler(processor);
-  return compiler.assembly(emit_llvm(program, compiler.target()));
+  return compiler.assembly(emit_llvm(program, compiler.target()).text);
 }
 
 }  // namespace randjit::detail

@@ -1,3 +1,5 @@
+// The CPU device: compiles programs, and shares a launch's work among threads in slices.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include "../backends.hpp"
 #include "../build_id.hpp"
 #include "../host_device.hpp"
+#include "caches.hpp"
 #include "compiler.hpp"
 #include "pool.hpp"
 #include "randjit/backends/detail/cpu.hpp"
@@ -19,10 +22,10 @@
 namespace randjit::detail {
 namespace {
 
-/// How many blocks of `max_cpu_lanes` units repay the waking of a thread.
-u64 blocks_per_thread(const UnitCost& cost, const CpuTarget& target) {
+/// How many blocks of so many units repay the waking of a thread.
+u64 blocks_per_thread(const UnitCost& cost, u64 units, const CpuTarget& target) {
   constexpr double vector_operations = 400'000;  // About 50 microseconds.
-  const double per_block = (cost.operations + 1) * max_cpu_lanes / target.lanes;
+  const double per_block = (cost.operations + 1) * static_cast<double>(units) / target.lanes;
   return static_cast<u64>(vector_operations / per_block) + 1;
 }
 
@@ -32,6 +35,7 @@ struct Summary {
   std::array<char, 68> name;
   CubeDim dim;
   UnitCost cost;
+  std::optional<CubeMemory> cube;
   u64 message_count;
 };
 
@@ -43,10 +47,12 @@ class CpuKernel final : public Executable {
         messages_(std::move(messages)),
         dim_(summary.dim),
         cost_(summary.cost),
-        grain_(blocks_per_thread(cost_, target)) {}
+        cube_(summary.cube),
+        grain_(blocks_per_thread(cost_, cube_ ? dim_.units() : max_cpu_lanes, target)) {}
 
   void launch(const Launch& launch) const override {
     const Grid grid{launch.count.x * dim_.x, launch.count.y * dim_.y, launch.count.z * dim_.z};
+    if (cube_) return run_in_slices(launch, grid, launch.count.x * launch.count.y * launch.count.z);
     const u64 blocks = grid.blocks_per_row() * grid.y * grid.z;
     const bool timed = cost_.open_ended && blocks > trial_blocks && stops_early();
     if (blocks < 2 * grain_ && !timed) return run_whole(launch, grid);
@@ -101,19 +107,26 @@ class CpuKernel final : public Executable {
     if (count < 2 * grain) return run_blocks(launch, grid, first, first + count);
     std::mutex mutex;
     Failure least;
+    std::exception_ptr thrown;
     parallel_ranges(count, grain, launch.queue.threads, [&](u64 begin, u64 end) {
-      if (const Failure failure = run_blocks(launch, grid, first + begin, first + end)) {
+      try {
+        if (const Failure failure = run_blocks(launch, grid, first + begin, first + end)) {
+          const std::lock_guard lock(mutex);
+          if (failure.element < least.element) least = failure;
+        }
+      } catch (...) {
         const std::lock_guard lock(mutex);
-        if (failure.element < least.element) least = failure;
+        thrown = std::current_exception();
       }
     });
+    if (thrown) std::rethrow_exception(thrown);
     return least;
   }
 
   static CpuCall first_row(const Launch& launch, const Grid& grid) {
     // An initialiser list would clear it with `rep stos`, a tenth of a small fill.
     CpuCall call;
-    call.x_begin = call.y = call.z = call.streams = 0;
+    call.x_begin = call.y = call.z = call.bypasses = 0;
     call.x_end = grid.x;
     call.cube_count = {launch.count.x, launch.count.y, launch.count.z};
     return call;
@@ -132,9 +145,15 @@ class CpuKernel final : public Executable {
   /// Blocks are numbered along x, then y, then z.
   Failure run_blocks(const Launch& launch, const Grid& grid, u64 begin, u64 end) const {
     const DefaultFloatEnv float_env;
-    const u64 per_row = grid.blocks_per_row();
     CpuCall call = first_row(launch, grid);
-    call.streams = outgrows_caches(grid) ? 1 : 0;
+    if (cube_) {
+      const Handle block = allocate_on_host(cube_->bytes);
+      run_cubes(code_.entry(), launch.arguments, call, *cube_,
+                static_cast<std::byte*>(block.data()), begin, end);
+      return call.failure;
+    }
+    const u64 per_row = grid.blocks_per_row();
+    call.bypasses = outgrows_caches(grid) ? 1 : 0;
     for (u64 row = begin / per_row; begin < end; ++row, begin = row * per_row) {
       const u64 row_start = row * per_row;
       call.x_begin = (begin - row_start) * max_cpu_lanes;
@@ -143,22 +162,23 @@ class CpuKernel final : public Executable {
       call.z = row / grid.y;
       code_.entry()(launch.arguments.data(), &call);
     }
-    if (call.streams != 0) std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (call.bypasses != 0) std::atomic_thread_fence(std::memory_order_seq_cst);
     return call.failure;
   }
 
-  /// Short rows are left out, since they would stream many parts of cache lines.
+  /// Short rows are left out, since they would write many parts of cache lines.
   bool outgrows_caches(const Grid& grid) const {
-    constexpr u64 cache_bytes = u64{32} << 20;
     constexpr u64 shortest_row_bytes = 4096;
     const u64 row_bytes = grid.x * cost_.bytes_stored;
-    return row_bytes >= shortest_row_bytes && row_bytes * grid.y * grid.z >= cache_bytes;
+    return row_bytes >= shortest_row_bytes && row_bytes * grid.y * grid.z >= bypass_threshold();
   }
 
   LoadedCode code_;
   std::vector<std::string> messages_;
   CubeDim dim_;
   UnitCost cost_;
+  /// If units cooperate, a block is a cube. Otherwise it is `max_cpu_lanes` units of a row.
+  std::optional<CubeMemory> cube_;
   u64 grain_;
 };
 
@@ -166,18 +186,19 @@ class CpuDevice final : public HostDevice {
  public:
   CpuDevice(std::string name, const CpuCompiler& compiler, const CpuTarget& target)
       : HostDevice(std::move(name),
-                   fmt::format("{}, {}-bit vectors", compiler.name(), target.lanes * 32),
-                   target.lanes),
+                   fmt::format("{}, {}-bit vectors", compiler.name(), target.lanes * 32)),
         compiler_(compiler),
         target_(target) {}
 
  private:
   std::string build(const Program& program) const {
-    Summary summary{{}, program.cube_dim, estimate_unit_cost(program), program.messages.size()};
+    const CpuModule module = emit_llvm(program, target_);
+    Summary summary{
+        {}, program.cube_dim, estimate_unit_cost(program), module.cube, program.messages.size()};
     program.name.copy(summary.name.data(), summary.name.size() - 1);
     std::string built(reinterpret_cast<const char*>(&summary), sizeof summary);
     for (const std::string& message : program.messages) built.append(message.c_str()).push_back(0);
-    return built + compiler_.object(emit_llvm(program, target_));
+    return built + compiler_.object(module.text);
   }
 
   std::shared_ptr<const Executable> open(const std::string& built) const {
@@ -195,7 +216,7 @@ class CpuDevice final : public HostDevice {
   }
 
   std::shared_ptr<const Executable> compile(const Source& source) override {
-    // A device that imitates another has the host's compiler.
+    // The target need not be the compiler's own.
     const std::string shape =
         fmt::format("{} {} {} {}", static_cast<int>(target_.family), target_.lanes,
                     target_.vector_registers, target_.multiplies_words_quickly);
@@ -216,13 +237,8 @@ std::shared_ptr<Device> make_cpu_device(std::string_view processor) {
                                      compiler, compiler.target());
 }
 
-std::shared_ptr<Device> make_cpu_device_imitating(std::string_view processor) {
-  const CpuCompiler host("");
-  CpuTarget target = cpu_target(processor);
-  // LLVM can split any vector for the host but those of its AES instructions.
-  target.aes = host.target().aes;
-  target.aes_lanes = host.target().aes_lanes;
-  return std::make_shared<CpuDevice>("cpu", host, target);
+std::shared_ptr<Device> make_cpu_device_for(const CpuTarget& target) {
+  return std::make_shared<CpuDevice>("cpu", CpuCompiler(""), target);
 }
 
 }  // namespace randjit::detail

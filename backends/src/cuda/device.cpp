@@ -119,7 +119,7 @@ DeviceProperties properties_of(const PrimaryContext& context, int ordinal, const
                           arch_of(context), get(multiprocessor_count),
                           version_name(context.driver().version()), version_name(nvrtc.version())),
           .place = Place::cuda(ordinal),
-          .plane_size = get(warp_size),
+          .is_gpu = true,
           .max_units_per_cube = get(max_threads_per_block),
           .max_cube_dim = {get(max_block_dim_x), get(max_block_dim_y), get(max_block_dim_z)},
           .max_cube_count = {get(max_grid_dim_x), get(max_grid_dim_y), get(max_grid_dim_z)},

@@ -17,8 +17,8 @@ from .worker import NotRun, case_names
 
 # The tests that cover edges, strides and windows, which is where a kernel would stray.
 SANITIZED = {
-    "core_test": ["*Launch.*"],
-    "distributions_test": ["*Invariance.AnyBox*", "*Invariance.Transposed*", "*Invalid.*"],
+    "core_test": ["*Launch.*", "*Cubes.*"],
+    "distributions_test": ["*Invariance.AnyBox*", "*Invariance.Transposed*", "*Invalid.*", "*Draw.Tallies*"],
     "discrete_test": ["*Parts.*"],
 }
 

@@ -1,5 +1,6 @@
 #include "common/dlpack.hpp"
 #include "randjit/backends/devices.hpp"
+#include "randjit/distributions/detail/options.hpp"
 #include "randjit/distributions/expression.hpp"
 #include "randjit/distributions/request.hpp"
 #include "status.hpp"
@@ -61,17 +62,18 @@ Settings settings_for(const randjit_device* device, const randjit_options* optio
     reject("options.size is {}; it must be sizeof(randjit_options), which this library knows as {}",
            options->size, sizeof(randjit_options));
   }
-  if (!std::in_range<int>(options->threads)) {
-    reject("threads is {}; it must be in [0, 2^31)", options->threads);
-  }
-  settings.client = settings.client.with_threads(static_cast<int>(options->threads));
-  if (options->engine != nullptr) settings.options.engine = parse_engine(options->engine);
+  detail::CallOptions read;
+  const auto set = [&](std::string_view name, const detail::OptionValue& value) {
+    detail::find_option(name)->set(read, value);
+  };
+  set("threads", options->threads);
+  if (options->engine != nullptr) set("engine", options->engine);
   if (options->global_shape != nullptr || options->start != nullptr) {
-    settings.options.window = {bindings::dims_from(options->global_shape, rank, "global_shape"),
-                               bindings::dims_from(options->start, rank, "start")};
+    set("global_shape", bindings::dims_from(options->global_shape, rank, "global_shape"));
+    set("start", bindings::dims_from(options->start, rank, "start"));
   }
-  if (options->index != nullptr) settings.options.index = from_dlpack(*options->index);
-  return settings;
+  if (options->index != nullptr) set("index", from_dlpack(*options->index));
+  return {read.limit(settings.client), read.for_fill()};
 }
 
 void fill_from(const randjit_device* device, const randjit_distribution* distribution,

@@ -4,14 +4,12 @@
 
 #include "common/clients.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/distributions/detail/lower.hpp"
 #include "randjit/distributions/expression.hpp"
 #include "randjit/distributions/registry.hpp"
 
 namespace randjit::python {
 namespace {
-
-constexpr std::array<std::string_view, 7> option_names{
-    "engine", "device", "threads", "global_shape", "start", "index", "cuda_stream"};
 
 /// What `parse_distribution` gives for a family's exact name, without its look-ups and copies,
 /// which would be a quarter of a small fill. Empty for anything else, mistakes included.
@@ -56,42 +54,32 @@ Arguments::Arguments(const nb::dict& keywords) {
   params_.reserve(keywords.size());
   for (const auto& [keyword, value] : keywords) {
     const std::string_view name = to_text(keyword, "a name");
-    if (std::ranges::find(option_names, name) != option_names.end()) {
-      if (!value.is_none()) set_option(name, value);
+    if (name == "cuda_stream") continue;
+    if (const detail::Option* option = detail::find_option(name)) {
+      if (!value.is_none()) option->set(given_, read(*option, value));
     } else if (const std::optional<Scalar> number = to_scalar(value)) {
       params_.push_back({std::string(name), *number});
     } else {
       params_.push_back({std::string(name), borrower_.input(value, name)});
     }
   }
-  if (global_shape_) {
-    options_.window = {*global_shape_, start_.value_or(Dims::filled(global_shape_->size(), 0))};
-  } else if (start_) {
-    detail::reject("start is {}, with no global_shape; give both", start_->to_string());
-  }
+  options_ = given_.for_fill();
+  if (given_.device) device_ = open_device(*given_.device);
 }
 
-void Arguments::set_option(std::string_view name, nb::handle value) {
-  if (name == "engine") {
-    options_.engine = parse_engine(to_text(value, name));
-  } else if (name == "device") {
-    device_ = open_device(to_text(value, name));
-  } else if (name == "threads") {
-    const i64 threads = to_integer(value, name);
-    if (threads < 0) reject_object(value, name, "positive, or 0 for the default");
-    threads_ = static_cast<int>(std::min<i64>(threads, std::numeric_limits<int>::max()));
-  } else if (name == "global_shape") {
-    global_shape_ = to_dims(value, name);
-  } else if (name == "start") {
-    start_ = to_dims(value, name);
-  } else if (name == "index") {
-    options_.index = borrower_.input(value, name);
+detail::OptionValue Arguments::read(const detail::Option& option, nb::handle value) {
+  using enum detail::Option::Kind;
+  switch (option.kind) {
+    case text: return to_text(value, option.name);
+    case whole: return to_integer(value, option.name);
+    case dims: return to_dims(value, option.name);
+    case tensor: break;
   }
+  return borrower_.input(value, option.name);
 }
 
 Client Arguments::client(Place place) const {
-  Client client = device_ ? *device_ : bindings::client_for(place);
-  if (threads_ != 0) client = client.with_threads(threads_);
+  Client client = given_.limit(device_ ? *device_ : bindings::client_for(place));
   if (stream_) client = client.on(*stream_);
   return client;
 }
@@ -113,26 +101,16 @@ void Arguments::upload(const Client& client) {
 Distribution Arguments::upload(const Client& client, Distribution distribution) {
   if (client.properties().place == Place::host()) return distribution;
   if (options_.index) upload(client, *options_.index);
-  const auto is_on_host = [](const ParamValue& param) {
-    const auto* tensor = std::get_if<TensorRef>(&param);
-    return tensor != nullptr && tensor->place() == Place::host();
-  };
-  if (std::ranges::none_of(distribution.params(), is_on_host)) return distribution;
-  const Family& family = distribution.family();
-  std::vector<ParamValue> params(distribution.params().begin(), distribution.params().end());
-  for (std::size_t n = 0; n < params.size(); ++n) {
-    auto* tensor = std::get_if<TensorRef>(&params[n]);
-    if (tensor != nullptr && family.spec().params[n].rank() == 0) upload(client, *tensor);
-  }
-  return family.bind(std::move(params));
+  return detail::with_tensors(distribution, [&](TensorRef tensor, const Param& param) {
+    if (param.rank() == 0) upload(client, tensor);
+    return tensor;
+  });
 }
 
 void Arguments::upload(const Client& client, TensorRef& tensor) {
-  if (client.properties().place == Place::host()) return;
-  if (tensor.place() != Place::host() || tensor.size() == 0) return;
-  const Handle extent = tensor.extent();
-  uploads_.push_back({extent, client.create(bytes_of(extent))});
-  tensor = tensor.within(uploads_.back().copy);
+  std::vector<Handle> copy;
+  const TensorRef given = std::exchange(tensor, client.to_device(tensor, copy));
+  if (!copy.empty()) uploads_.push_back({given.extent(), copy[0]});
 }
 
 void Arguments::refresh_uploads(const Client& client) {

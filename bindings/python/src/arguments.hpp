@@ -1,7 +1,7 @@
 #pragma once
 
 #include "borrower.hpp"
-#include "randjit/distributions/fill.hpp"
+#include "randjit/distributions/detail/options.hpp"
 
 namespace randjit::python {
 
@@ -39,15 +39,14 @@ class Arguments {
     std::vector<std::byte> sent{};
   };
 
-  void set_option(std::string_view name, nb::handle value);
+  detail::OptionValue read(const detail::Option& option, nb::handle value);
   void upload(const Client& client, TensorRef& tensor);
 
   Borrower borrower_;
+  detail::CallOptions given_;
   std::optional<Client> device_;
-  int threads_ = 0;
   std::optional<void*> stream_;
-  std::optional<Dims> global_shape_;
-  std::optional<Dims> start_;
+
   FillOptions options_;
   std::vector<NamedParam> params_;
   std::vector<Upload> uploads_;

@@ -45,17 +45,12 @@ bool is_ndarray(nb::handle object) {
 }
 
 DType numpy_dtype(nb::handle array, const ArrayInterface& interface, std::string_view argument) {
-  const auto kind_of = [](DType dtype) {
-    if (dtype == DType::boolean) return 'b';
-    if (dtype == DType::bf16) return 'V';
-    if (is_float(dtype)) return 'f';
-    return is_signed(dtype) ? 'i' : 'u';
-  };
   for (const DType dtype : all_dtypes) {
-    if (interface.kind != kind_of(dtype) || interface.item_size != size_of(dtype)) continue;
-    if (dtype != DType::bf16) return dtype;
+    const detail::DTypeRow& row = detail::row_of(dtype);
+    if (interface.kind != row.numpy_kind || interface.item_size != row.size) continue;
+    if (row.numpy_kind != 'V') return dtype;
     const nb::object name = array.attr("dtype").attr("type").attr("__name__");
-    if (to_text(name, "dtype") == "bfloat16") return dtype;
+    if (to_text(name, "dtype") == row.numpy_name) return dtype;
   }
   reject("{} has dtype {}; it must hold booleans, integers, or floats of 16 to 64 bits", argument,
          nb::str(nb::handle(array.attr("dtype"))).c_str());

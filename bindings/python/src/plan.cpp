@@ -1,7 +1,7 @@
 #include "bind.hpp"
 #include "calls.hpp"
 #include "randjit/core/detail/fail.hpp"
-#include "randjit/distributions/detail/repeated_fill.hpp"
+
 #include "unlocked.hpp"
 
 namespace randjit::python {
@@ -40,8 +40,6 @@ struct Call {
   Distribution distribution;
   /// As it was given. The arguments' own may be a copy on the device.
   std::optional<TensorRef> index;
-  /// Stands in for the plan when the key is in the device's memory.
-  std::optional<detail::RepeatedFill> with_device_key;
 };
 
 /// Holding a tensor does not hold its memory, which its framework may move or free. So each run
@@ -77,9 +75,9 @@ class OwningPlan {
       call_->arguments.refresh_uploads(client_);
       // Another thread may replace both while this one runs.
       const auto borrowed = call_;
-      run(frozen ? plan_.frozen() : Plan(plan_), *borrowed, frozen, key, tensor);
+      run(frozen ? plan_.frozen() : Plan(plan_), *borrowed, key, tensor);
     } else {
-      run(plan_, *call_, frozen, key, tensor);
+      run(plan_, *call_, key, tensor);
     }
     borrower.finish_output();
   }
@@ -90,24 +88,19 @@ class OwningPlan {
   Plan prepared(Call& call) const {
     const Distribution distribution = call.arguments.upload(client_, call.distribution);
     call.arguments.refresh_uploads(client_);
-    call.with_device_key.emplace(distribution, call.arguments.options());
+
     std::optional<Plan> plan;
     run_unlocked([&] { plan = prepare(client_, distribution, out_, call.arguments.options()); });
     return *plan;
   }
 
-  void run(const Plan& plan, const Call& call, bool frozen, nb::handle key,
-           const TensorRef& out) const {
+  void run(const Plan& plan, const Call& call, nb::handle key, const TensorRef& out) const {
     const bool waits = !call.arguments.has_stream();
     with_key(
         key, client_, waits, [&] { return to_key(key); },
         [&](const KeySource& source) {
           run_unlocked([&] {
-            if (const auto* on_device = std::get_if<TensorRef>(&source)) {
-              call.with_device_key->run(client_, *on_device, out, frozen);
-            } else {
-              plan.run(std::get<Key>(source), out);
-            }
+            std::visit([&](const auto& keys) { plan.run(keys, out); }, source);
             if (waits) client_.sync();
           });
         });

@@ -91,22 +91,14 @@ void shift(const TensorRef& counts, const Dims& units, FillOptions& options) {
   }
 }
 
-/// An expression's lists decide its kernel, so the host must wait for them.
-TensorRef on_host(const Client& client, const TensorRef& list,
-                  std::vector<std::vector<std::byte>>& copies) {
-  if (list.place() == Place::host() || list.size() == 0) return {list.data(), list.spec()};
-  auto& copy = copies.emplace_back(client.read<std::byte>(list.extent()));
-  return list.within(Handle::borrow(copy.data(), copy.size()));
-}
-
 void sample(const Call& call) {
   const TensorRef out = call.result(0);
   FillOptions options{.engine = parse_engine(call.text("engine")),
                       .window = Window{call.dims("global_shape"), call.dims("start")}};
-  require_box_within(options.window->global_shape, options.window->start, out.shape());
+  options.window->require_holds(out.shape());
 
   const auto lists = call.list("lists");
-  std::vector<std::vector<std::byte>> list_copies;
+  std::vector<Handle> list_copies;
   std::vector<NamedParam> params;
   const auto numbers = call.list("numbers");
   for (std::size_t n = 0; n + 1 < numbers.size(); n += 2) {
@@ -123,7 +115,8 @@ void sample(const Call& call) {
     } else if (name == "#shard") {
       shift(array, out.shape(), options);
     } else if (std::ranges::count(lists, name) != 0) {
-      params.push_back({std::string(name), on_host(call.client, array, list_copies)});
+      // An expression's lists decide its kernel, so the host must wait for them.
+      params.push_back({std::string(name), call.client.to_host(array, list_copies)});
     } else {
       params.push_back({std::string(name), array});
     }

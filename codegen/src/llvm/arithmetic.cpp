@@ -1,3 +1,5 @@
+// Each arithmetic operation as LLVM instructions, for scalars and vectors alike.
+
 #include "arithmetic.hpp"
 
 #include "randjit/core/detail/evaluate.hpp"
@@ -147,6 +149,13 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
     case Op::cast: return cast(w, instruction.type, source, a);
     case Op::bitcast: return w.convert("bitcast", a, Type::of(instruction.type, a.type.lanes));
     case Op::join: return join(w, a, b);
+    case Op::atomic:
+    case Op::cube_number:
+    case Op::barrier:
+    case Op::shuffle:
+    case Op::exchange:
+    case Op::ballot:
+    case Op::each_unit:
     case Op::constant:
     case Op::argument:
     case Op::absolute_pos:

@@ -1,3 +1,5 @@
+// Finds the AES rounds whose blocks can stay whole, from their counter to their store.
+
 #include "blocks.hpp"
 
 #include <algorithm>
@@ -89,6 +91,7 @@ class WholeBlocks {
     } else if (instruction.op == Op::store) {
       visit_store(id, instruction);
     } else if (lanes_[id].uniform()) {
+      forbid_words(operands);
       forms_[id].function = number({~u64{0}, id});
     } else if (instruction.op == Op::get) {
       forms_[id] = forms_[operands[0]];

@@ -59,11 +59,9 @@ const Reg& Pass::scalar_ahead(Id id) {
 
 Reg Pass::units_below(Id condition) {
   const Id position = program_[condition].operands[0];
-  const Reg first = scalar_ahead(position);
-  const Reg limit = scalar_ahead(program_[condition].operands[1]);
-  const Reg starts_below =
-      w.compare(is_signed(program_[position].type) ? "icmp slt" : "icmp ult", first, limit);
-  const Reg spare = w.binary("sub", w.resize(w.binary("sub", limit, first), 64), word(1));
+  for (const Id operand : program_[condition].operands) scalar_ahead(operand);
+  const auto [starts_below, distance] = distance_to_bound(condition);
+  const Reg spare = w.binary("sub", w.resize(distance, 64), word(1));
   const Reg more = w.binary("udiv", spare, word(spreads_[position].step));
   return w.select(starts_below, w.binary("add", more, word(1)), word(0));
 }

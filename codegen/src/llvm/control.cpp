@@ -69,15 +69,20 @@ Reg Pass::all_active() {
                    : w.compare("icmp eq", active_bits(), word(~u64{0} >> (64 - lanes())));
 }
 
-std::optional<Reg> Pass::holds_for_all(Id condition) {
-  if (!spreads_.is_bound_check(condition) || !mask_.all) return {};
+std::pair<Reg, Reg> Pass::distance_to_bound(Id condition) {
   const Id position = program_[condition].operands[0];
   const Reg first = scalar(position);
   const Reg limit = scalar(program_[condition].operands[1]);
   const Reg starts_below =
       w.compare(is_signed(program_[position].type) ? "icmp slt" : "icmp ult", first, limit);
-  const Reg span = constant(first.type, spreads_[position].step * (lanes() - 1));
-  const Reg has_room = w.compare("icmp ugt", w.binary("sub", limit, first), span);
+  return {starts_below, w.binary("sub", limit, first)};
+}
+
+std::optional<Reg> Pass::holds_for_all(Id condition) {
+  if (!spreads_.is_bound_check(condition) || !mask_.all) return {};
+  const auto [starts_below, distance] = distance_to_bound(condition);
+  const u64 span = spreads_[program_[condition].operands[0]].step * (lanes() - 1);
+  const Reg has_room = w.compare("icmp ugt", distance, constant(distance.type, span));
   return w.binary("and", *mask_.all, w.binary("and", starts_below, has_room));
 }
 

@@ -1,6 +1,7 @@
+// Finds how each value differs from lane to lane, so that what does not can stay scalar.
+
 #include "lanes.hpp"
 
-#include "randjit/codegen/detail/llvm.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 
 namespace randjit::detail::llvm {
@@ -8,8 +9,10 @@ namespace {
 constexpr Spread varying{.varying = true};
 }  // namespace
 
-LaneAnalysis::LaneAnalysis(const Program& program)
+LaneAnalysis::LaneAnalysis(const Program& program, u64 block)
     : program_(program),
+      block_(block),
+      zeros_(program.instructions.size()),
       spreads_(program.instructions.size()),
       needs_mask_(spreads_.size()),
       last_read_(spreads_.size()),
@@ -66,6 +69,7 @@ void LaneAnalysis::visit(const Region& region) {
       // A loop's condition may come after the writes that it governs.
       changed_ = changed_ || spread != spreads_[id];
       spreads_[id] = spread;
+      zeros_[id] = zeros_of(instruction);
     }
     around_.push_back(id);
     for (const Region& nested : instruction.regions) visit(nested);
@@ -96,6 +100,12 @@ Spread LaneAnalysis::spread_of(const Instruction& instruction) const {
   if (instruction.op == Op::item) return varying;
   if (instruction.op == Op::absolute_pos && instruction.immediate == 0) return {false, 1, true};
   if (instruction.op == Op::get) return spreads_[instruction.operands[0]];
+  // Such a pass is one plane.
+  if (instruction.op == Op::ballot) return {};
+  if (spans_plane(instruction.op)) {
+    const auto is_uniform = [&](Id id) { return spreads_[id].uniform(); };
+    return std::ranges::any_of(instruction.operands, is_uniform) ? Spread{} : varying;
+  }
   bool uniform = true;
   for (const Id operand : instruction.operands) {
     if (spreads_[operand].varying) return varying;
@@ -108,6 +118,23 @@ Spread LaneAnalysis::spread_of(const Instruction& instruction) const {
   return spread;
 }
 
+int LaneAnalysis::zeros_of(const Instruction& instruction) const {
+  const auto of = [&](std::size_t n) { return zeros_[instruction.operands[n]]; };
+  if (!is_integer(instruction.type)) return 0;
+  switch (instruction.op) {
+    case Op::constant: return std::countr_zero(instruction.immediate);
+    case Op::add: return std::min(of(0), of(1));
+    case Op::mul: return std::min(of(0) + of(1), 64);
+    case Op::cast: return of(0);
+    default: return 0;
+  }
+}
+
+/// Elsewhere than in a cube's passes, relying on blocks costs more than it gains.
+bool LaneAnalysis::moves_by_blocks(Id id) const {
+  return block_ == plane_size && spreads_[id].uniform() && zeros_[id] >= std::countr_zero(block_);
+}
+
 Spread LaneAnalysis::affine_spread(const Instruction& instruction) const {
   const Spread& a = spreads_[instruction.operands[0]];
   if (instruction.op == Op::cast) {
@@ -116,20 +143,24 @@ Spread LaneAnalysis::affine_spread(const Instruction& instruction) const {
   }
   if (instruction.operands.size() != 2) return varying;
   const Spread& b = spreads_[instruction.operands[1]];
-  if (instruction.op == Op::add) return {false, a.step + b.step};
+  if (instruction.op == Op::add) {
+    return {false, a.step + b.step,
+            (a.in_block && moves_by_blocks(instruction.operands[1])) ||
+                (b.in_block && moves_by_blocks(instruction.operands[0]))};
+  }
   if (instruction.op == Op::sub) return {false, a.step - b.step};
 
   const Instruction& right = program_[instruction.operands[1]];
   if (right.op != Op::constant) return varying;
   const u64 count = right.immediate % bits_of(instruction.type);
-  const u64 bits_in_block = right.immediate % max_cpu_lanes;
+  const u64 bits_in_block = right.immediate % block_;
   switch (instruction.op) {
     case Op::mul: return {false, a.step * right.immediate};
     case Op::shl: return {false, a.step << count};
-    case Op::shr: return a.in_block && (u64{1} << count) >= max_cpu_lanes ? Spread{} : varying;
+    case Op::shr: return a.in_block && (u64{1} << count) >= block_ ? Spread{} : varying;
     case Op::bit_and:
       if (a.in_block && bits_in_block == 0) return {};
-      return a.in_block && bits_in_block == max_cpu_lanes - 1 ? a : varying;
+      return a.in_block && bits_in_block == block_ - 1 ? a : varying;
     default: return varying;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "randjit/codegen/detail/llvm.hpp"
 #include "randjit/core/detail/ir.hpp"
 
 namespace randjit::detail::llvm {
@@ -9,7 +10,7 @@ struct Spread {
   /// If not, lane l holds lane 0's value plus `l * step`, and is kept in one scalar register.
   bool varying = false;
   u64 step = 0;
-  /// The step is 1 and all lanes lie in one aligned block of `max_cpu_lanes` numbers.
+  /// The step is 1 and all lanes lie in one aligned block of numbers.
   bool in_block = false;
 
   bool uniform() const { return !varying && step == 0; }
@@ -19,7 +20,8 @@ struct Spread {
 /// Finds the values that are uniform or affine in the lane, among the lanes that are active.
 class LaneAnalysis {
  public:
-  explicit LaneAnalysis(const Program& program);
+  /// A pass lies within an aligned block of `block` units.
+  explicit LaneAnalysis(const Program& program, u64 block = max_cpu_lanes);
 
   const Spread& operator[](Id id) const { return spreads_[id]; }
   /// Whether a `set` must leave the inactive lanes as they are.
@@ -37,7 +39,13 @@ class LaneAnalysis {
   Spread spread_of(const Instruction& instruction) const;
   Spread affine_spread(const Instruction& instruction) const;
 
+  int zeros_of(const Instruction& instruction) const;
+  bool moves_by_blocks(Id id) const;
+
   const Program& program_;
+  u64 block_;
+  /// The low bits of each uniform value that are known to be zero.
+  std::vector<int> zeros_;
   std::vector<Spread> spreads_;
   std::vector<bool> needs_mask_;
   /// Places in program order: a variable's last read, and the last instruction within a construct.

@@ -1,3 +1,5 @@
+// Shuffles between one vector for each element of a line and the lines as memory holds them.
+
 #include "lines.hpp"
 
 #include <bit>

@@ -43,9 +43,9 @@ void prefetch_ahead(Writer& w, const Reg& pointer, int bytes) {
 }
 
 /// Allocators align to this much, and not always to a whole vector.
-constexpr u64 streamed_bytes = 16;
+constexpr u64 bypass_bytes = 16;
 
-void stream(Writer& w, const Reg& value, const Reg& pointer, u64 alignment) {
+void store_past_caches(Writer& w, const Reg& value, const Reg& pointer, u64 alignment) {
   w.line(fmt::format("store {}, {}, align {}, !nontemporal !2", value.typed(), pointer.typed(),
                      alignment));
 }
@@ -189,13 +189,10 @@ void Pass::emit_load(Id id) {
       }
     }
   } else {
-    const std::string gather = fmt::format("llvm.masked.gather.{}.v{}p0", type.suffix(), width_);
     const Reg zero = zero_slot(w);
     for (int n = 0; n < load.width; ++n) {
       for (const Reg& pointers : addresses(load, n, zero)) {
-        const Reg bits = w.call(type, gather,
-                                {pointers, constant(Type::integer(32), 1),
-                                 constant(Type::integer(1, width_), 1), constant(type, 0)});
+        const Reg bits = w.gather(type, pointers);
         line[n].push_back(from_memory(w, load.type, wide_.flip_wide(w, bits)));
       }
     }
@@ -219,6 +216,10 @@ Lines Pass::packed_booleans(std::span<const Id> booleans) {
 
 void Pass::emit_store(Id id) {
   const Instruction& store = program_[id];
+  const auto is_uniform = [&](Id operand) { return spreads_[operand].uniform(); };
+  if (std::ranges::all_of(std::span(store.operands).first(Access::operand_count), is_uniform)) {
+    return store_once(store);
+  }
   const auto stored = std::span(store.operands).subspan(Access::operand_count);
   if (store.type == DType::boolean && store.width % 4 == 0 && spreads_.is_run_of_lines(store) &&
       !function_.module.blocks.whole[id]) {
@@ -263,23 +264,23 @@ void Pass::store_lines(Id id, const Lines& line) {
     store_through_caches(w.select(contiguous, target, stack));
     w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely,
            [&] { move_lines(store, stack); });
-  } else if (function_.module.may_stream &&
-             store.width * size_of(store.type) % streamed_bytes == 0) {
-    const Reg unwanted = w.binary("xor", function_.call_field(offsetof(CpuCall, streams)), word(1));
+  } else if (function_.module.may_bypass && store.width * size_of(store.type) % bypass_bytes == 0) {
+    const Reg unwanted =
+        w.binary("xor", function_.call_field(offsetof(CpuCall, bypasses)), word(1));
     const Reg bits = w.binary("or", w.convert("ptrtoint", target, Type::integer(64)), unwanted);
-    const auto stream_or = [&](u64 alignment, FunctionRef<void()> otherwise) {
-      const auto put = [&](const Reg& value, const Reg& at) { stream(w, value, at, alignment); };
+    const auto bypass_or = [&](u64 alignment, FunctionRef<void()> otherwise) {
+      const auto put = [&](const Reg& value, const Reg& at) {
+        store_past_caches(w, value, at, alignment);
+      };
       w.either(
           w.compare("icmp eq", w.binary("and", bits, word(alignment - 1)), word(0)), Odds::even,
           [&] { store_at(target, put); }, otherwise);
     };
-    const auto in_chunks = [&] {
-      stream_or(streamed_bytes, [&] { store_through_caches(target); });
-    };
+    const auto in_chunks = [&] { bypass_or(bypass_bytes, [&] { store_through_caches(target); }); };
     // Cutting AVX-512's vectors in four costs a tenth of the speed, where it is AES that makes
     // them.
     if (function_.module.blocks.whole[id] && line[0][0].type.bytes() == cache_line) {
-      stream_or(cache_line, in_chunks);
+      bypass_or(cache_line, in_chunks);
     } else {
       in_chunks();
     }

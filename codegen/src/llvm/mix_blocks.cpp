@@ -1,3 +1,5 @@
+// The AES round that kernels call on a processor that has none.
+
 #include <span>
 
 #include "randjit/codegen/detail/llvm.hpp"

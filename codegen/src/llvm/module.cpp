@@ -1,4 +1,8 @@
+// A program's functions: the kernel, which sweeps a row of units or runs one cube, and a drain for
+// each `later`.
+
 #include "pass.hpp"
+#include "randjit/core/detail/passes.hpp"
 #include "swizzle.hpp"
 #include "work.hpp"
 
@@ -10,17 +14,11 @@ const Reg arguments_pointer{Type::pointer(), "%arguments"};
 const Reg call_pointer{Type::pointer(), "%call"};
 constexpr Type i64 = Type::integer(64);
 
-/// More chains hide more latency, but each one lengthens the compile and wants registers.
-int chains_for(const Module& module, const Work& work, bool has_drain) {
-  if (work.written > 1200) return 1;
-  // A drain doubles the compile, and a small kernel that has one is mostly quick integer work.
-  if (work.written > 500 || work.diverges || (has_drain && work.written <= 200)) return 2;
-  // AES blocks take four registers a chain, and 64-bit values two.
-  const bool crowded =
-      module.target.vector_registers <= 16 && (work.aes_rounds > 0 || 3 * work.wide > work.written);
-  if (!crowded && !has_drain) return 4;
-  const bool mostly_aes = 8 * work.aes_rounds > work.written;
-  return mostly_aes || module.lanes.relies_on_blocks() ? 2 : 3;
+/// One that only reports invalid elements is small, and does not run.
+bool needs_drain(const Module& module, const Region& region) {
+  return std::ranges::any_of(laters_in(module.program, region), [&](Id later) {
+    return estimate_work(module.program, module.lanes, module.program[later].regions[0]).stores > 0;
+  });
 }
 
 /// Steps `position` by a pass's lanes while at least `least` remain before `end`.
@@ -41,6 +39,7 @@ void sweep(Writer& w, const Reg& position, const Reg& end, int least, int step,
 /// launches.
 void sweep_clean_and_ragged(Function& function, int chains, const Reg& position, const Reg& end) {
   Writer& w = function.w;
+  const Region& body = function.module.program.body;
   const std::set<Id> assumed = find_assumptions(function.module);
   Pass wide(function, chains, assumed);
   Pass narrow(function, 1);
@@ -51,10 +50,10 @@ void sweep_clean_and_ragged(Function& function, int chains, const Reg& position,
         w.compare("icmp uge", clean, word(wide.lanes())), Writer::Odds::even,
         [&] {
           sweep(w, position, w.binary("add", first, clean), wide.lanes(), wide.lanes(),
-                [&](const Reg& x) { wide.run_units(x, {}); });
+                [&](const Reg& x) { wide.run_units(body, x, {}); });
         },
         [&] {
-          narrow.run_units(first, end);
+          narrow.run_units(body, first, end);
           w.store(w.binary("add", first, word(narrow.lanes())), position);
         });
   };
@@ -85,43 +84,88 @@ std::string emit_drain(Module& module, Id later) {
       ItemQueue::drain_name(later)));
 }
 
-std::string emit_kernel(Module& module, const std::vector<Id>& laters) {
+void sweep_row(Function& function) {
+  Module& module = function.module;
+  Writer& w = function.w;
+  const Region& body = module.program.body;
+  const Reg end = function.call_field(offsetof(CpuCall, x_end));
+  const Reg position = w.slot(i64);
+  w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
+
+  const Work work = estimate_work(module.program, module.lanes, body);
+  const int chains = chains_for(module, body);
+  // Only the cheapest kernels outrun memory, and items would come back to lines that had left.
+  module.may_bypass = module.target.family == CpuTarget::Family::x86_64 &&
+                      !needs_drain(module, body) && work.stores == 1 &&
+                      work.run <= 16 * static_cast<double>(work.bytes_stored);
+  if (work.written <= 280) {
+    sweep_clean_and_ragged(function, chains, position, end);
+  } else {
+    Pass pass(function, chains);
+    sweep(w, position, end, 1, pass.lanes(), [&](const Reg& x) { pass.run_units(body, x, end); });
+  }
+  function.drain_pending(body);
+}
+
+/// What stands outside the cube's loops is uniform, so its pass makes no vectors.
+void run_cube(Function& function) {
+  Pass(function, 1).run_units(function.module.program.body, word(0), {});
+}
+
+std::string emit_module(Module module, void (*emit_body)(Function&)) {
+  const Program& program = module.program;
+  if (!module.target.multiplies_words_quickly) {
+    module.shared_products = find_shared_products(program, module.lanes);
+  }
+  if (module.target.family == CpuTarget::Family::x86_64) {
+    module.swizzled = find_swizzled(program, module.lanes, module.shared_products);
+  }
+  module.swizzled.resize(program.instructions.size());
+  module.blocks = plan_blocks(program, module.lanes);
+  module.picks = find_picks(program, module.lanes);
+  module.hoisted.resize(program.instructions.size());
+  for (const Id id : program.body) module.hoisted[id] = program[id].invariant;
+
   Function function(module);
   Writer& w = function.w;
+  const std::vector<Id> laters = laters_in(program, program.body);
   for (const Id later : laters) {
     const ItemQueue queue{w.slot(i64, ItemQueue::capacity), w.slot(i64)};
     w.store(word(0), queue.count);
     function.queues.emplace(later, queue);
   }
-  const Reg end = function.call_field(offsetof(CpuCall, x_end));
-  const Reg position = w.slot(i64);
-  w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
-
-  const Work work = estimate_work(module.program, module.lanes, module.program.body);
-  // One that only reports invalid elements is small, and does not run.
-  const bool has_drain = std::ranges::any_of(laters, [&](Id later) {
-    return estimate_work(module.program, module.lanes, module.program[later].regions[0]).stores > 0;
-  });
-  const int chains = chains_for(module, work, has_drain);
-  // Only the cheapest kernels outrun memory, and items would come back to lines that had left.
-  module.may_stream = module.target.family == CpuTarget::Family::x86_64 && !has_drain &&
-                      work.stores == 1 && work.run <= 16 * static_cast<double>(work.bytes_stored);
-  if (work.written <= 280) {
-    sweep_clean_and_ragged(function, chains, position, end);
-  } else {
-    Pass pass(function, chains);
-    sweep(w, position, end, 1, pass.lanes(), [&](const Reg& x) { pass.run_units(x, end); });
-  }
-
-  for (const Id later : laters) {
-    const Reg pending = w.compare("icmp ne", w.load(i64, function.queues[later].count), word(0));
-    w.when(pending, Writer::Odds::even, [&] { function.drain(later); });
-  }
-  return w.finish(fmt::format("define void @{}(ptr noalias %arguments, ptr noalias %call) nounwind",
-                              module.program.name));
+  emit_body(function);
+  std::string text = w.finish(fmt::format(
+      "define void @{}(ptr noalias %arguments, ptr noalias %call) nounwind", program.name));
+  for (const Id later : laters) text += emit_drain(module, later);
+  for (const std::string& declaration : module.declarations) text += declaration;
+  return text.append(module_metadata);
 }
 
 }  // namespace
+
+std::vector<Id> laters_in(const Program& program, const Region& region) {
+  std::vector<Id> laters;
+  program.walk(region, [&](Id id) {
+    if (program[id].op == Op::later) laters.push_back(id);
+  });
+  return laters;
+}
+
+/// More chains hide more latency, but each one lengthens the compile and wants registers.
+int chains_for(const Module& module, const Region& region) {
+  const Work work = estimate_work(module.program, module.lanes, region);
+  const bool has_drain = needs_drain(module, region);
+  if (work.written > 1200) return 1;
+  // A drain doubles the compile, and a small kernel that has one is mostly quick integer work.
+  if (work.written > 500 || work.diverges || (has_drain && work.written <= 200)) return 2;
+  // AES blocks take four registers a chain, and 64-bit values two.
+  const bool crowded =
+      module.target.vector_registers <= 16 && (work.aes_rounds > 0 || 3 * work.wide > work.written);
+  if (!crowded && !has_drain) return 4;
+  const bool mostly_aes = 8 * work.aes_rounds > work.written;
+  return mostly_aes || module.lanes.relies_on_blocks() ? 2 : 3;
+}
 
 Reg Function::call_field(std::size_t byte_offset) {
   Reg field;
@@ -146,30 +190,25 @@ void Function::drain(Id later) {
   w.store(word(0), queue.count);
 }
 
+void Function::drain_pending(const Region& region) {
+  for (const Id later : laters_in(module.program, region)) {
+    const Reg pending = w.compare("icmp ne", w.load(i64, queues[later].count), word(0));
+    w.when(pending, Writer::Odds::even, [&] { drain(later); });
+  }
+}
+
 }  // namespace llvm
 
-std::string emit_llvm(const Program& program, const CpuTarget& target) {
-  llvm::Module module{program, target, llvm::LaneAnalysis(program)};
-  if (!target.multiplies_words_quickly) {
-    module.shared_products = llvm::find_shared_products(program, module.lanes);
+CpuModule emit_llvm(const Program& program, const CpuTarget& target) {
+  using llvm::LaneAnalysis;
+  if (!cooperates(program)) {
+    return {llvm::emit_module({program, target, LaneAnalysis(program)}, llvm::sweep_row), {}};
   }
-  if (target.family == CpuTarget::Family::x86_64) {
-    module.swizzled = llvm::find_swizzled(program, module.lanes, module.shared_products);
-  }
-  module.swizzled.resize(program.instructions.size());
-  module.blocks = llvm::plan_blocks(program, module.lanes);
-  module.picks = llvm::find_picks(program, module.lanes);
-  module.hoisted.resize(program.instructions.size());
-  for (const Id id : program.body) module.hoisted[id] = program[id].invariant;
-  std::vector<Id> laters;
-  program.walk(program.body, [&](Id id) {
-    if (program[id].op == Op::later) laters.push_back(id);
-  });
-
-  std::string text = llvm::emit_kernel(module, laters);
-  for (const Id later : laters) text += llvm::emit_drain(module, later);
-  for (const std::string& declaration : module.declarations) text += declaration;
-  return text.append(llvm::module_metadata);
+  const CutProgram cut = cut_at_barriers(program);
+  llvm::Module module{cut.program, target, LaneAnalysis(cut.program, plane_size)};
+  module.first_cube_buffer = cut.first_block_buffer;
+  return {llvm::emit_module(std::move(module), llvm::run_cube),
+          CubeMemory{cut.block_bytes, cut.zeroed_bytes}};
 }
 
 }  // namespace randjit::detail

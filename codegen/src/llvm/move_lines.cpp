@@ -1,3 +1,5 @@
+// The slow path of loads and stores, which kernels call.
+
 #include <bit>
 #include <cstring>
 

@@ -1,3 +1,5 @@
+// Walks a region and writes each value as a scalar, or as one vector for each chain.
+
 #include "pass.hpp"
 
 #include "arithmetic.hpp"
@@ -17,12 +19,12 @@ Pass::Pass(Function& function, int chains, std::set<Id> assumed)
       chains_(chains),
       assumed_(std::move(assumed)) {}
 
-void Pass::run_units(const Reg& x, const std::optional<Reg>& end) {
+void Pass::run_units(const Region& region, const Reg& x, const std::optional<Reg>& end) {
   x_ = x;
   if (end) {
-    under_first(w.binary("sub", *end, x), [&] { emit(program_.body); });
+    under_first(w.binary("sub", *end, x), [&] { emit(region); });
   } else {
-    emit(program_.body);
+    emit(region);
   }
 }
 
@@ -61,6 +63,8 @@ void Pass::emit(Id id) {
     case Op::loop: return emit_loop(instruction);
     case Op::later: return emit_later(id);
     case Op::fail: return emit_fail(instruction);
+    case Op::atomic: return emit_atomic(instruction);
+    case Op::each_unit: return emit_each_unit(instruction);
     default: break;
   }
   if (spreads_[id].varying) {
@@ -82,7 +86,13 @@ std::vector<Reg> Pass::emit_scalars(Id id) {
       return {function_.call_field(immediate == 1 ? offsetof(CpuCall, y) : offsetof(CpuCall, z))};
     case Op::cube_count:
       return {function_.call_field(offsetof(CpuCall, cube_count) + (immediate * sizeof(u64)))};
+    case Op::shuffle:
+    case Op::exchange:
+    case Op::ballot: return {plane_scalar(instruction)};
     case Op::load: return load_scalars(instruction);
+    case Op::bit_and:
+      if (is_own_lane(id)) return {constant(type, 0)};
+      break;
     case Op::aes_round: return aes_scalars(instruction);
     case Op::element: return {scalars(instruction.operands[0])[immediate]};
     default: break;
@@ -111,6 +121,8 @@ void Pass::emit_vectors(Id id) {
     values_[id] = lines_[instruction.operands[0]][instruction.immediate];
   } else if (instruction.op == Op::item) {
     values_[id] = item_[instruction.immediate];
+  } else if (spans_plane(instruction.op)) {
+    values_[id] = plane_vectors(instruction);
   } else if (tolerates_swizzle(instruction)) {
     emit_words(id);
   } else if (function_.module.picks[id] == Pick::address) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -28,14 +29,22 @@ struct Module {
   std::vector<bool> swizzled{};
   BlockPlan blocks{};
   std::vector<Pick> picks{};
+  /// Buffers from this one on are a cube's own memory.
+  u64 first_cube_buffer = ~u64{0};
   /// Clean stores may bypass the caches.
-  bool may_stream = false;
+  bool may_bypass = false;
 
   std::set<std::string> declarations{};
 };
 
 /// The branches and accesses that a clean pass takes for granted.
 std::set<Id> find_assumptions(const Module& module);
+
+/// The `later`s in a region.
+std::vector<Id> laters_in(const Program& program, const Region& region);
+
+/// How many vectors of units to work on at once.
+int chains_for(const Module& module, const Region& region);
 
 /// The items that a `later` has gathered.
 struct ItemQueue {
@@ -63,6 +72,7 @@ struct Function {
   Reg call_field(std::size_t byte_offset);
   Reg argument(u64 slot, Type type);
   void drain(Id later);
+  void drain_pending(const Region& region);
 };
 
 /// A varying value: one vector for each chain.
@@ -87,8 +97,8 @@ class Pass {
 
   /// How many of the units from `x` up to `end` are clean, or fewer.
   Reg clean_units(const std::set<Id>& assumed, const Reg& x, const Reg& end);
-  /// Runs the program for the units from `x` on, or those of them that are below `end`.
-  void run_units(const Reg& x, const std::optional<Reg>& end);
+  /// Runs a region for the units from `x` on, or those of them that are below `end`.
+  void run_units(const Region& region, const Reg& x, const std::optional<Reg>& end);
   /// Runs a `later`'s region for the first of the `count` entries at `entries`, and adds to `kept`
   /// those that need another round.
   void run_items(Id later, const Reg& entries, const Reg& count, const ItemQueue& kept);
@@ -130,6 +140,8 @@ class Pass {
   void under(const std::optional<Reg>& all, FunctionRef<Vectors()> condition, bool rare,
              FunctionRef<void()> body);
   void under_first(const Reg& count, FunctionRef<void()> body);
+  /// Of a bound check: whether lane 0 passes, and if so how far it is from the limit.
+  std::pair<Reg, Reg> distance_to_bound(Id condition);
   std::optional<Reg> holds_for_all(Id condition);
   Vectors among_active(const Vectors& condition);
   Reg any(const Vectors& booleans);
@@ -147,6 +159,20 @@ class Pass {
 
   // later.cpp
   void emit_later(Id id);
+
+  // cubes.cpp
+  void emit_each_unit(const Instruction& each);
+  bool is_own_lane(Id masked) const;
+  Reg plane_scalar(const Instruction& instruction);
+  Vectors plane_vectors(const Instruction& instruction);
+
+  // single.cpp
+  /// A value, ready to give its scalar in any lane.
+  using ByLane = std::function<Reg(const Reg& lane)>;
+  ByLane by_lane(Id id);
+  void store_once(const Instruction& store);
+  void emit_atomic(const Instruction& atomic);
+  Reg lanes_that_update(const Instruction& atomic);
 
   // fail.cpp
   void emit_fail(const Instruction& fail);

@@ -1,3 +1,6 @@
+// x86 multiplies even and odd lanes apart. Leaving Philox's words in that order spares the
+// shuffles.
+
 #include "swizzle.hpp"
 
 #include <algorithm>

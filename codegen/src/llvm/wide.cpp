@@ -1,3 +1,5 @@
+// 64-bit lanes: their order in AVX2's registers, and the operations that LLVM does badly.
+
 #include "wide.hpp"
 
 namespace randjit::detail::llvm {

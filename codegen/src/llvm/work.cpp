@@ -1,3 +1,5 @@
+// Guesses a program's cost, by which chains are counted and threads are woken.
+
 #include "work.hpp"
 
 #include <span>
@@ -18,6 +20,8 @@ void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, con
       instructions = (lanes.is_run_of_lines(instruction) ? 3 : 20) * instruction.width;
       ++work.stores;
       work.bytes_stored += instruction.width * size_of(instruction.type);
+    } else if (instruction.op == Op::atomic) {
+      instructions = 20;
     } else if (lanes[id].varying && instruction.op == Op::aes_round) {
       instructions = 4;
       ++work.aes_rounds;

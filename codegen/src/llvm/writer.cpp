@@ -1,3 +1,5 @@
+// LLVM IR as text: types, constants, instructions and blocks.
+
 #include "writer.hpp"
 
 #include <utility>
@@ -148,6 +150,12 @@ Reg Writer::entry(const Reg& array, Type type, const Reg& n) {
 
 Reg Writer::load(Type type, const Reg& pointer) {
   return assign(type, fmt::format("load {}, {}, align 1", type.text(), pointer.typed()));
+}
+
+Reg Writer::gather(Type type, const Reg& pointers) {
+  return call(type, fmt::format("llvm.masked.gather.{}.v{}p0", type.suffix(), type.lanes),
+              {pointers, constant(Type::integer(32), 1), constant(Type::integer(1, type.lanes), 1),
+               constant(type, 0)});
 }
 
 void Writer::store(const Reg& value, const Reg& pointer) {

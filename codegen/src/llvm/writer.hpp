@@ -83,6 +83,7 @@ class Writer {
   /// The address of element `n` of an array of `type`.
   Reg entry(const Reg& array, Type type, const Reg& n);
   Reg load(Type type, const Reg& pointer);
+  Reg gather(Type type, const Reg& pointers);
   void store(const Reg& value, const Reg& pointer);
 
   using Label = u32;

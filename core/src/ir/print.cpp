@@ -18,14 +18,19 @@ class Printer {
 
   std::string print() {
     text_ = fmt::format("kernel {}(", program_.name);
-    constexpr std::array<std::string_view, 3> kinds{"", "in ", "out "};
+
     for (std::size_t slot = 0; slot < program_.parameters.size(); ++slot) {
-      const Parameter parameter = program_.parameters[slot];
-      text_ += fmt::format("{}${}: {}{}", slot == 0 ? "" : ", ", slot,
-                           kinds[static_cast<int>(parameter.kind)], name_of(parameter.type));
+      const Parameter& parameter = program_.parameters[slot];
+      text_ += fmt::format("{}${}: {}", slot == 0 ? "" : ", ", slot,
+                           to_string(parameter.kind, parameter.type));
+      if (!parameter.name.empty()) text_ += fmt::format(" {:?}", parameter.name);
     }
     const CubeDim dim = program_.cube_dim;
     text_ += fmt::format(") cube_dim({}, {}, {})", dim.x, dim.y, dim.z);
+    for (const SharedArray& array : program_.shared) {
+      text_ += fmt::format(" shared({}[{}]{})", name_of(array.type), array.length,
+                           array.starts_as_zeros ? "" : ", unset");
+    }
     print_region(program_.body, 0);
     for (std::size_t n = 0; n < program_.messages.size(); ++n) {
       text_ += fmt::format("\nmessage {}: {:?}", n, program_.messages[n]);
@@ -44,18 +49,25 @@ class Printer {
     return fmt::format("{}:{}", number.to_string(), name_of(source.type));
   }
 
+  static std::string memory(const Instruction& access) {
+    return fmt::format("{} x{} {}{}", access.checked ? "" : " unchecked", access.width,
+                       access.shared ? "shared " : "$", access.immediate);
+  }
+
   static std::string attributes(const Instruction& instruction) {
     switch (instruction.op) {
       case Op::argument: return fmt::format(" ${}", instruction.immediate);
       case Op::absolute_pos:
       case Op::cube_count: return fmt::format(" {}", "xyz"[instruction.immediate]);
-      case Op::element: return fmt::format(" {} of", instruction.immediate);
+
       case Op::aes_round: return instruction.immediate != 0 ? " last" : "";
       case Op::item: return instruction.immediate != 0 ? " round" : "";
+      case Op::element:
+      case Op::exchange: return fmt::format(" {} of", instruction.immediate);
+      case Op::atomic:
+        return fmt::format(" {}{}", name_of(instruction.combine), memory(instruction));
       case Op::load:
-      case Op::store:
-        return fmt::format("{} x{} ${}", instruction.checked ? "" : " unchecked", instruction.width,
-                           instruction.immediate);
+      case Op::store: return memory(instruction);
       default: return instruction.rare ? " rare" : "";
     }
   }
@@ -66,9 +78,9 @@ class Printer {
       const Instruction& instruction = program_[id];
       if (instruction.op == Op::constant) continue;
       text_.append(indent + 2, ' ');
-      const bool has_result = instruction.regions.empty() && instruction.op != Op::store &&
-                              instruction.op != Op::set && instruction.op != Op::fail;
-      if (has_result) text_ += fmt::format("{}: {} = ", operand(id), name_of(instruction.type));
+      if (info(instruction.op).signature < Signature::statement) {
+        text_ += fmt::format("{}: {} = ", operand(id), name_of(instruction.type));
+      }
       text_ += fmt::format("{}{}", info(instruction.op).name, attributes(instruction));
       std::string_view separator = " ";
       for (const Id source : instruction.operands) {
@@ -89,11 +101,9 @@ class Printer {
 
 }  // namespace
 
-const OpInfo& info(Op op) {
-#define RANDJIT_OP_INFO(name, arity, signature) OpInfo{#name, arity, Signature::signature},
-  static constexpr std::array table{RANDJIT_OPS(RANDJIT_OP_INFO)};
-#undef RANDJIT_OP_INFO
-  return table.at(static_cast<std::size_t>(op));
+std::string to_string(Parameter::Kind kind, DType type) {
+  constexpr std::array<std::string_view, 3> kinds{"", "in ", "out "};
+  return fmt::format("{}{}", kinds[static_cast<int>(kind)], name_of(type));
 }
 
 std::string to_string(const Program& program) { return Printer(program).print(); }

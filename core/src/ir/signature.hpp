@@ -12,7 +12,10 @@ constexpr bool takes(Signature signature, DType type) {
     case Signature::integer: return is_integer(type);
     case Signature::logic: return is_integer(type) || type == DType::boolean;
     case Signature::real: return real;
-    case Signature::special: return true;
+    case Signature::special:
+    case Signature::handle:
+    case Signature::statement:
+    case Signature::effect: return true;
   }
   return false;
 }
@@ -23,10 +26,12 @@ inline bool can_be_invariant(const Program& program, const Instruction& instruct
   switch (instruction.op) {
     case Op::constant:
     case Op::argument:
+    case Op::cube_number:
     case Op::cube_count: return true;
     case Op::absolute_pos: return instruction.immediate != 0;
     case Op::load:
-      if (!top_level || program.parameters[instruction.immediate].kind != Parameter::Kind::input) {
+      if (!top_level || instruction.shared ||
+          program.parameters[instruction.immediate].kind != Parameter::Kind::input) {
         return false;
       }
       break;

@@ -1,6 +1,7 @@
 #include <optional>
 #include <span>
 
+#include "../passes/uniformity.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "signature.hpp"
 
@@ -57,8 +58,9 @@ class Verifier {
          std::span(instruction.operands).first(instruction.operands.size() - (is_later ? 1 : 0))) {
       require_visible(id, instruction.op);
     }
-    const bool not_in_later =
-        is_later || (instruction.op == Op::absolute_pos && !instruction.invariant);
+    const bool not_in_later = is_later || instruction.op == Op::barrier ||
+                              spans_plane(instruction.op) ||
+                              (instruction.op == Op::absolute_pos && !instruction.invariant);
     if (in_later_ ? not_in_later : instruction.op == Op::item) {
       reject("{} cannot stand {} a later", info(instruction.op).name, in_later_ ? "in" : "outside");
     }
@@ -91,6 +93,13 @@ void verify(const Program& program) {
            program.parameters.size(), max_parameters);
   }
   Verifier(program).check(program.body, 0);
+  if (!cooperates(program)) return;
+  require_together(program);
+  // Positions on y and z would no longer be invariant where one loop runs the whole cube.
+  if (program.cube_dim.units() != program.cube_dim.x &&
+      contains(program, program.body, [](Op op) { return op == Op::later; })) {
+    reject("a later cannot stand in a cube of several axes whose units cooperate");
+  }
 }
 
 }  // namespace randjit::detail

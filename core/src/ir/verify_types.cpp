@@ -7,19 +7,26 @@ namespace {
 
 bool is_parameter(const Program& program, const Instruction& instruction, Parameter::Kind kind) {
   if (instruction.immediate >= program.parameters.size()) return false;
-  const Parameter parameter = program.parameters[instruction.immediate];
+  const Parameter& parameter = program.parameters[instruction.immediate];
   return parameter.kind == kind && parameter.type == instruction.type;
+}
+
+bool has_memory(const Program& program, const Instruction& access) {
+  if (access.shared) {
+    return access.immediate < program.shared.size() &&
+           program.shared[access.immediate].type == access.type;
+  }
+  return is_parameter(program, access, Parameter::Kind::output) ||
+         (access.op == Op::load && is_parameter(program, access, Parameter::Kind::input));
 }
 
 bool is_valid_access(const Program& program, const Instruction& instruction) {
   const Access access(instruction);
   const DType index = program[access.index].type;
-  const bool buffer_fits =
-      is_parameter(program, instruction, Parameter::Kind::output) ||
-      (instruction.op == Op::load && is_parameter(program, instruction, Parameter::Kind::input));
   const auto values = std::span(instruction.operands).subspan(Access::operand_count);
-  return buffer_fits && instruction.width >= 1 && instruction.width <= max_line_width &&
-         program[access.origin].type == DType::u64 && program[access.stride].type == DType::u64 &&
+  return has_memory(program, instruction) && instruction.width >= 1 &&
+         instruction.width <= max_line_width && program[access.origin].type == DType::u64 &&
+         program[access.stride].type == DType::u64 &&
          (index == DType::u32 || index == DType::u64) && program[access.length].type == index &&
          std::ranges::all_of(values, [&](Id id) { return program[id].type == instruction.type; });
 }
@@ -67,6 +74,17 @@ bool is_valid_special(const Program& program, const Instruction& instruction) {
       return !program.messages.empty() && std::ranges::all_of(instruction.operands, [&](Id id) {
         return program[id].type == DType::u64;
       });
+    case Op::atomic:
+      return is_integer(type) && size_of(type) >= 4 && instruction.width == 1 &&
+             is_valid_access(program, instruction);
+    case Op::cube_number: return type == DType::u64;
+    case Op::barrier: return true;
+    case Op::shuffle:
+      return size_of(type) >= 4 && source(0).type == type && source(1).type == DType::u32;
+    case Op::exchange:
+      return size_of(type) >= 4 && source(0).type == type && instruction.immediate < plane_size;
+    case Op::ballot: return type == DType::u32 && source(0).type == DType::boolean;
+    case Op::each_unit: return source(0).type == DType::u64;
     default: return false;
   }
 }
@@ -83,14 +101,12 @@ bool is_valid_arithmetic(const Program& program, const Instruction& instruction)
 bool has_right_kind(const Instruction& user, std::size_t n, Op source) {
   if (n == 0 && (user.op == Op::get || user.op == Op::set)) return source == Op::declare;
   if (user.op == Op::element) return source == Op::load || source == Op::aes_round;
-  constexpr std::array not_values{Op::declare, Op::set,  Op::load,  Op::aes_round, Op::store,
-                                  Op::branch,  Op::loop, Op::later, Op::fail};
-  return std::ranges::find(not_values, source) == not_values.end();
+  return gives_value(source);
 }
 
 std::size_t region_count(Op op) {
   if (op == Op::branch || op == Op::loop) return 2;
-  return op == Op::later ? 1 : 0;
+  return op == Op::later || op == Op::each_unit ? 1 : 0;
 }
 
 }  // namespace
@@ -110,7 +126,7 @@ void verify_types(const Program& program, const Instruction& instruction) {
       reject("operand {} of {} is instruction {}, which it cannot use", n, op.name, id);
     }
   }
-  const bool valid = op.signature == Signature::special ? is_valid_special(program, instruction)
+  const bool valid = op.signature >= Signature::special ? is_valid_special(program, instruction)
                                                         : is_valid_arithmetic(program, instruction);
   if (valid) return;
   std::string types;

@@ -6,6 +6,7 @@
 #include "../ir/signature.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/passes.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -71,6 +72,11 @@ Value Builder::add_scalar(DType type) {
   program_.parameters.push_back({Parameter::Kind::scalar, type});
   const u64 slot = program_.parameters.size() - 1;
   return value_of(place({.op = Op::argument, .type = type, .immediate = slot}, 0));
+}
+
+u32 Builder::add_shared(const SharedArray& array) {
+  program_.shared.push_back(array);
+  return static_cast<u32>(program_.shared.size() - 1);
 }
 
 u32 Builder::add_buffer(DType type, Parameter::Kind kind) {

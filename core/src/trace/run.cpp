@@ -4,12 +4,15 @@
 namespace randjit::detail {
 namespace {
 
-Value access(const Run& run, Op op, Value index, i64 width, std::span<const Value> values) {
+Value access(const Run& run, Op op, Value index, i64 width, std::span<const Value> values,
+             Combine combine = {}) {
   if (width < 1 || width > max_line_width) {
     reject("a line's width is {}; it must be from 1 to {}", width, max_line_width);
   }
   Builder& builder = Builder::current();
-  const DType type = builder.program().parameters.at(run.buffer).type;
+  const Program& program = builder.program();
+  const DType type =
+      run.shared ? program.shared.at(run.buffer).type : program.parameters.at(run.buffer).type;
   Line operands{run.origin.as(DType::u64), run.stride.as(DType::u64), index.as(run.length.type()),
                 run.length};
   for (const Value& value : values) operands.push_back(canonical(value.as(type)));
@@ -17,7 +20,9 @@ Value access(const Run& run, Op op, Value index, i64 width, std::span<const Valu
                          .type = type,
                          .immediate = run.buffer,
                          .width = static_cast<u16>(width),
-                         .checked = run.checked},
+                         .checked = run.checked,
+                         .shared = run.shared,
+                         .combine = combine},
                         operands);
 }
 
@@ -34,6 +39,10 @@ Line Run::load(Value index, int width) const {
 
 void Run::store(Value index, std::span<const Value> values) const {
   access(*this, Op::store, index, std::ssize(values), values);
+}
+
+void Run::atomic(Combine combine, Value index, Value value) const {
+  access(*this, Op::atomic, index, 1, std::array{value}, combine);
 }
 
 }  // namespace randjit::detail

@@ -49,6 +49,9 @@ Value Unit::cube_pos() const {
                  [&](Axis axis) { return cube_count(axis); });
 }
 
+Value Unit::unit_pos_plane() const { return unit_pos() % plane_size; }
+Value Unit::plane_pos() const { return unit_pos() / plane_size; }
+
 Value Unit::cube_dim() const { return cube_dim(Axis::x) * cube_dim(Axis::y) * cube_dim(Axis::z); }
 
 Value Unit::cube_count() const {

@@ -10,6 +10,7 @@ struct ViewLayout {
   u32 buffer = 0;
   DType dtype = DType::f32;
   bool checked = true;
+  bool shared = false;
   Value len;
   Line shape;
   Line merged_shape;

@@ -133,10 +133,7 @@ std::vector<f64> read_list(const NamedParam& param) {
            detail::quoted(param.name), max_data_points);
   }
   const detail::DefaultFloatEnv float_env;
-  std::vector<f64> values(tensor->size());
-  for (i64 n = 0; n < tensor->size(); ++n)
-    values[n] = tensor->at_offset(n * tensor->strides()[0]).real();
-  return values;
+  return tensor->numbers();
 }
 
 }  // namespace randjit::expression

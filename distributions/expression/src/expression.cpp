@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <mutex>
 
-#include "cache.hpp"
 #include "data.hpp"
 #include "limits.hpp"
 #include "lower.hpp"
+#include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/float_env.hpp"
 #include "randjit/core/detail/fork.hpp"
 #include "randjit/core/detail/names.hpp"
+#include "randjit/core/detail/recent.hpp"
 #include "randjit/distributions/detail/names_of.hpp"
 #include "resolver.hpp"
 
@@ -27,8 +28,8 @@ struct Array {
 };
 
 /// An argument of the family: the caller's parameter, a literal, or an array.
-struct Argument {
-  Slot slot;
+struct Given {
+  Argument slot;
   std::shared_ptr<const Array> array{};
 };
 
@@ -36,16 +37,18 @@ struct Argument {
 struct Parsed {
   Family family;
   Location where;
-  std::vector<Argument> in_order{};
-  /// Under `Slot::name`. Only a lone call has these.
-  std::vector<Argument> named{};
+  std::vector<Given> in_order{};
+  /// Under `Argument::name`. Only a lone call has these.
+  std::vector<Given> named{};
   /// It holds only while these parameters are the same.
   ParamLists lists{};
 };
 
 struct Caches {
-  Cache<std::shared_ptr<const Parsed>> by_text;
-  Cache<Family> by_structure;
+  static constexpr std::size_t most_entries = 1024;
+
+  detail::Recent<std::shared_ptr<const Parsed>> by_text{most_entries};
+  detail::Recent<Family> by_structure{most_entries};
 };
 
 std::mutex mutex;
@@ -101,8 +104,8 @@ std::optional<Parsed> lone_call(const Syntax& call, std::span<const NamedParam> 
     const Id id = resolver.value(argument);
     const Node& node = resolver.graph()[id];
     if (node.op != Op::constant && node.op != Op::slot && node.op != Op::list) return {};
-    Argument given{node.op == Op::slot ? resolver.graph().slot_of(id)
-                                       : Slot{.literal = node.number}};
+    Given given{node.op == Op::slot ? resolver.graph().slot_of(id)
+                                    : Argument{.literal = node.number}};
     given.slot.name = argument.label;
     if (node.op == Op::list) arrays.push_back(given.array = array_of(resolver.graph(), id));
     (argument.label.empty() ? parsed.in_order : parsed.named).push_back(std::move(given));
@@ -144,9 +147,9 @@ Family shared_family(const std::shared_ptr<const Graph>& graph) {
   const std::string key = structure_of(*graph);
   const Family fresh = lower(graph);
   return with_caches([&](Caches& all) {
-    const std::optional<Family> known = all.by_structure.find(key);
-    if (!known) all.by_structure.assign(key, fresh);
-    return known.value_or(fresh);
+    if (const Family* known = all.by_structure.find(key)) return *known;
+    all.by_structure.assign(key, fresh);
+    return fresh;
   });
 }
 
@@ -174,7 +177,7 @@ Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
         check_scalars(*graph, slots, dtype);
       });
   Parsed parsed{.family = family, .where = {}, .lists = resolver.param_lists()};
-  for (const Slot& slot : graph->slots) parsed.in_order.push_back({slot});
+  for (const Argument& slot : graph->slots) parsed.in_order.push_back({slot});
   return parsed;
 }
 
@@ -197,17 +200,17 @@ std::string text_key(std::string_view spec, std::span<const NamedParam> params,
 }
 
 Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
-  const auto value_of = [&](const Argument& argument) {
+  const auto value_of = [&](const Given& argument) {
     const auto& [slot, array] = argument;
     if (array) return ParamValue(TensorRef::of(array->numbers, array->shape));
     return slot.param ? params[*slot.param].value : ParamValue(slot.literal);
   };
   std::vector<ParamValue> in_order;
   in_order.reserve(parsed.family.spec().params.size());
-  for (const Argument& argument : parsed.in_order) in_order.push_back(value_of(argument));
+  for (const Given& argument : parsed.in_order) in_order.push_back(value_of(argument));
   std::vector<NamedParam> named;
   named.reserve(parsed.named.size());
-  for (const Argument& argument : parsed.named) {
+  for (const Given& argument : parsed.named) {
     named.push_back({argument.slot.name, value_of(argument)});
   }
   if (!parsed.where.source) return parsed.family.bind(std::move(in_order), named);
@@ -219,7 +222,10 @@ Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
 std::shared_ptr<const Parsed> parsed_text(std::string_view spec, std::span<const NamedParam> params,
                                           std::span<const Definition> families) {
   const std::string key = text_key(spec, params, families);
-  auto parsed = with_caches([&](Caches& all) { return all.by_text.find(key); }).value_or(nullptr);
+  auto parsed = with_caches([&](Caches& all) {
+    const auto* known = all.by_text.find(key);
+    return known != nullptr ? *known : nullptr;
+  });
   const auto is_current = [&](const auto& list) {
     return read_list(params[list.first]) == list.second;
   };
@@ -237,6 +243,19 @@ Distribution parse_distribution(std::string_view spec, std::span<const NamedPara
                                 std::span<const Definition> families) {
   const detail::DefaultFloatEnv float_env;
   return expression::bind(*expression::parsed_text(spec, params, families), params);
+}
+
+Value draw(std::string_view spec, const KeyArg& key, Value position, DType dtype,
+           const std::vector<NamedValue>& params, Engine engine) {
+  detail::TracedParams traced;
+  std::vector<NamedParam> named;
+  named.reserve(params.size());
+  for (const auto& [name, value] : params) named.push_back({name, traced.stand_in(value)});
+  const Distribution distribution = [&] {
+    const detail::SuspendTrace on_the_host;
+    return parse_distribution(spec, named);
+  }();
+  return traced.draw(distribution, key, position, dtype, engine);
 }
 
 std::vector<std::string> list_params(std::string_view spec, std::span<const NamedParam> params) {

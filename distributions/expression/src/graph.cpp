@@ -101,7 +101,7 @@ Id GraphBuilder::constant(Scalar number, const Location& where) {
        .fractional = number.real() != std::floor(number.real()) && std::isfinite(number.real())});
 }
 
-Id GraphBuilder::slot(Slot slot, const Location& where) {
+Id GraphBuilder::slot(Argument slot, const Location& where) {
   graph_.slots.push_back(std::move(slot));
   return add({.op = Op::slot,
               .sort = Sort::real,
@@ -176,8 +176,8 @@ Id GraphBuilder::passed(Id argument, bool whole) {
   const Node node = graph_.nodes[argument];
   const bool literal = node.op == Op::constant && graph_.slots.size() < max_slots;
   if (!literal && (node.op != Op::slot || !whole)) return argument;
-  Slot passed = literal ? Slot{.literal = node.number, .name = std::string(literal_name)}
-                        : graph_.slots[node.index];
+  Argument passed = literal ? Argument{.literal = node.number, .name = std::string(literal_name)}
+                            : graph_.slots[node.index];
   if (whole) passed.type = passed.literal.fits(DType::i64) ? DType::i64 : passed.literal.type();
   return slot(std::move(passed), node.where);
 }
@@ -225,7 +225,7 @@ std::string structure_of(const Graph& graph) {
     for (const std::string& word : node.words) add_word(word);
     key += '\n';
   }
-  for (const Slot& slot : graph.slots) {
+  for (const Argument& slot : graph.slots) {
     add_word(slot.name);
     add_word(name_of(slot.type));
   }

@@ -51,7 +51,7 @@ struct Node {
 inline constexpr std::string_view literal_name = "(literal)";
 
 /// Where a launch argument comes from.
-struct Slot {
+struct Argument {
   /// The position among the caller's parameters, or none for a literal.
   std::optional<std::size_t> param{};
   Scalar literal{};
@@ -64,19 +64,19 @@ struct Slot {
 /// the nodes that read them, and the last node is the result.
 struct Graph {
   std::vector<Node> nodes;
-  std::vector<Slot> slots;
+  std::vector<Argument> slots;
 };
 
 /// Adds nodes, working out their sorts and folding constants.
 class GraphBuilder {
  public:
   const Node& operator[](Id id) const { return graph_.nodes[id]; }
-  const Slot& slot_of(Id id) const { return graph_.slots[graph_.nodes[id].index]; }
+  const Argument& slot_of(Id id) const { return graph_.slots[graph_.nodes[id].index]; }
 
   /// Works out `loop`, `random` and `fractional` from the inputs, on top of those given.
   Id add(Node node);
   Id constant(Scalar number, const Location& where);
-  Id slot(Slot slot, const Location& where);
+  Id slot(Argument slot, const Location& where);
   Id apply(const Function& function, std::vector<Id> inputs, const Location& where);
   Id choose(Id condition, Id if_true, Id if_false, const Location& where);
   Id cast(DType dtype, Id input, const Location& where);

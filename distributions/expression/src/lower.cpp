@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/detail/job.hpp"
 #include "samplers.hpp"
 #include "spread.hpp"
 #include "tracer.hpp"
@@ -31,7 +31,7 @@ void check_draw(const Node& node, const Known& known, DType dtype) {
   });
 }
 
-Term number_term(const Node& node, const Slot& slot, Scalar number) {
+Term number_term(const Node& node, const Argument& slot, Scalar number) {
   if (number.real() != number.real())
     node.where.reject("{} is nan; it must be a number", slot.name);
   // An integer slot is read only by its call, which says best what is wrong with a fraction.
@@ -64,7 +64,7 @@ Family lower(const std::shared_ptr<const Graph>& graph) {
                         std::span<const Value> slots) { return trace_graph(*graph, draws, slots); },
       .default_dtype = default_dtype_of(*graph)};
   spec.spread = [graph](std::span<const f64> slots) { return spread_of(*graph, slots); };
-  for (const Slot& slot : graph->slots) {
+  for (const Argument& slot : graph->slots) {
     const bool taken = std::ranges::count(spec.params, slot.name, &Param::name) != 0;
     spec.params.push_back({
         .name = taken ? fmt::format("{} #{}", slot.name, spec.params.size()) : slot.name,

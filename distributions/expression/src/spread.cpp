@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/detail/job.hpp"
 
 namespace randjit::expression {
 namespace {

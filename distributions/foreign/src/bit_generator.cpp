@@ -1,6 +1,6 @@
 // StableHLO's rng_bit_generator, as XLA and IREE lower it.
 
-#include "job.hpp"
+#include "call.hpp"
 #include "randjit/core/control.hpp"
 #include "randjit/distributions/blocks.hpp"
 
@@ -11,13 +11,14 @@ namespace {
 Value as_output(DType dtype, Value word) { return bitcast(dtype, cast(unsigned_of(dtype), word)); }
 
 /// Defines the recipe and returns how many counters it uses.
-u64 plan_philox(StreamJob& job, u64 key, u128 counter, bool carries) {
-  const DType dtype = job.dtype;
+u64 lower_philox(CheckedCall& call, u64 key, u128 counter, bool carries) {
+  const DType dtype = call.dtype;
   const bool wide = size_of(dtype) == 8;
   const int per_block = wide ? 2 : 4;
-  const PhiloxSequence blocks(job.recipe, key, counter, 10, carries);
-  const u64 used = ceil_div(job.count, per_block);
-  const Slot wraps = job.recipe.pass(DType::u32, (static_cast<u32>(counter) + used) >> 32);
+  const PhiloxSequence blocks(call.recipe, key, counter, 10, carries);
+  const u64 used = ceil_div(call.count, per_block);
+  const Slot wraps =
+      call.recipe.inputs.number(DType::u32, (static_cast<u32>(counter) + used) >> 32);
   const auto block = [=](const Site& at, const Index& index) {
     const Line words = choose_words(
         4, at[wraps] == 0, [&] { return blocks.before_wrapping(at, index); },
@@ -25,14 +26,15 @@ u64 plan_philox(StreamJob& job, u64 key, u128 counter, bool carries) {
     return wide ? joined_pairs(words) : words;
   };
   const auto finish = [=](const Site& /*at*/, Value word) { return as_output(dtype, word); };
-  job.recipe.define({per_block, block, {}, finish});
+  define(call.recipe, {per_block, block, {}, finish});
   return used;
 }
 
 class ThreefrySequence {
  public:
-  ThreefrySequence(StreamRecipe& recipe, u64 key, u64 counter)
-      : key_(recipe.pass(DType::u64, key)), counter_(recipe.pass(DType::u64, counter)) {}
+  ThreefrySequence(Recipe& recipe, u64 key, u64 counter)
+      : key_(recipe.inputs.number(DType::u64, key)),
+        counter_(recipe.inputs.number(DType::u64, counter)) {}
 
   std::array<Value, 2> operator()(const Site& at, const Index& block) const {
     const Value start = at[counter_] + block.base;
@@ -64,14 +66,15 @@ struct PairedAxis {
   }
 };
 
-u64 plan_narrow_threefry(StreamJob& job, const ThreefrySequence& blocks) {
-  const DType dtype = job.dtype;
-  const PairedAxis axis(job.count == 0 ? Dims{0} : job.shape);
+u64 lower_narrow_threefry(CheckedCall& call, const ThreefrySequence& blocks) {
+  const DType dtype = call.dtype;
+  const PairedAxis axis(call.count == 0 ? Dims{0} : call.shape);
   const u64 pairs = ceil_div(axis.length, 2);
-  const Divisor by_after(job.recipe, DType::u64, axis.after);
-  const Divisor by_length(job.recipe, DType::u64, axis.length);
-  const Slot after = job.recipe.pass(DType::u64, axis.after);
-  const Slot odd = job.recipe.pass(DType::u32, axis.length % 2 == 1 && axis.before > 1 ? 1 : 0);
+  const Divisor by_after(call.recipe, DType::u64, axis.after);
+  const Divisor by_length(call.recipe, DType::u64, axis.length);
+  const Slot after = call.recipe.inputs.number(DType::u64, axis.after);
+  const Slot odd =
+      call.recipe.inputs.number(DType::u32, axis.length % 2 == 1 && axis.before > 1 ? 1 : 0);
   const auto word = [=](const Site& at) {
     const auto [outer, inner] = by_after.divide(at, at.position());
     // An odd axis ends in half a pair, so it counts as one longer.
@@ -89,51 +92,53 @@ u64 plan_narrow_threefry(StreamJob& job, const ThreefrySequence& blocks) {
                                     [&] { return Line{word(sites[0]), word(sites[1])}; });
     return Line{as_output(dtype, words[0]), as_output(dtype, words[1])};
   };
-  job.recipe.define([=](const Site& at) { return as_output(dtype, word(at)); }, 2, two_words);
+  define(call.recipe, [=](const Site& at) { return as_output(dtype, word(at)); }, 2, two_words);
   return axis.before * pairs * axis.after;
 }
 
-u64 plan_threefry(StreamJob& job, u64 key, u64 counter) {
-  const ThreefrySequence blocks(job.recipe, key, counter);
-  if (size_of(job.dtype) < 8) return plan_narrow_threefry(job, blocks);
-  job.recipe.define([blocks, dtype = job.dtype](const Site& at) {
+u64 lower_threefry(CheckedCall& call, u64 key, u64 counter) {
+  const ThreefrySequence blocks(call.recipe, key, counter);
+  if (size_of(call.dtype) < 8) return lower_narrow_threefry(call, blocks);
+  define(call.recipe, [blocks, dtype = call.dtype](const Site& at) {
     const auto [y0, y1] = blocks(at, at.index);
     return as_output(dtype, join(y0, y1));
   });
-  return job.count;
+  return call.count;
 }
 
 /// The call's state as two or three u64: the key, then the counter.
-std::vector<u64> wide_state(const StreamJob& job, bool narrow, bool iree, bool threefry) {
-  const std::vector<u64>& state = job.call.state;
+std::vector<u64> wide_state(const CheckedCall& call, bool narrow, bool iree, bool threefry) {
+  const std::vector<u64>& state = call.given.state;
   if (narrow) {
-    job.require_words("with state_dtype u32, state", state, 4, DType::u32);
+    call.require_words("with state_dtype u32, state", state, 4, DType::u32);
     // IREE reads the counter's halves swapped, but writes them back in order.
     return {state[0] | (state[1] << 32), state[iree ? 3 : 2] | (state[iree ? 2 : 3] << 32)};
   }
   const bool may_have_three = iree || !threefry;
   if (state.size() != 2 && (state.size() != 3 || !may_have_three)) {
-    reject("{}: state has {} words; it must be {} u64 words, or 4 with state_dtype u32", job.stream,
-           state.size(), may_have_three ? "2 or 3" : "2");
+    reject("{}: state has {} words; it must be {} u64 words, or 4 with state_dtype u32",
+           call.stream, state.size(), may_have_three ? "2 or 3" : "2");
   }
   return state;
 }
 
-void plan(StreamJob& job) {
+void lower(CheckedCall& call) {
   constexpr std::array<std::string_view, 3> algorithms{"DEFAULT", "PHILOX", "THREE_FRY"};
   constexpr std::array<std::string_view, 2> state_types{"u64", "u32"};
-  const bool iree = job.stream == "iree";
-  const bool threefry = job.recipe.bake(job.options.choice("algorithm", algorithms) == 2);
-  const bool narrow = job.options.choice("state_dtype", state_types) == 1;
-  std::vector<u64> state = wide_state(job, narrow, iree, threefry);
+  const bool iree = call.stream == "iree";
+  const bool threefry =
+      call.recipe.inputs.bake("threefry", call.options.choice("algorithm", algorithms) == 2);
+  const bool narrow = call.options.choice("state_dtype", state_types) == 1;
+  std::vector<u64> state = wide_state(call, narrow, iree, threefry);
 
   const u64 key = state[0];
   const bool long_counter = state.size() == 3 && !iree;
   u128 counter = join_halves(state[1], long_counter ? state[2] : key);
-  counter += threefry ? plan_threefry(job, key, state[1]) : plan_philox(job, key, counter, !iree);
+  counter +=
+      threefry ? lower_threefry(call, key, state[1]) : lower_philox(call, key, counter, !iree);
   state[1] = static_cast<u64>(counter);
   if (long_counter) state[2] = static_cast<u64>(counter >> 64);
-  job.next.words = narrow ? words_of(join_halves(key, state[1])) : state;
+  call.next.words = narrow ? words_of(join_halves(key, state[1])) : state;
 }
 
 Stream bit_generator(std::string_view name, std::string_view matches) {
@@ -142,7 +147,7 @@ Stream bit_generator(std::string_view name, std::string_view matches) {
            {"state"},
            {"algorithm", "state_dtype"},
            {{"bits", {}, dtypes_where(DType::u32, is_number)}}},
-          plan};
+          lower};
 }
 
 }  // namespace

@@ -33,13 +33,12 @@ Line joined_pairs(const Line& words) {
   return joined;
 }
 
-PhiloxSequence::PhiloxSequence(StreamRecipe& recipe, u64 seed, u128 counter, int rounds,
-                               bool carries)
-    : seed_(recipe.pass(DType::u64, seed)),
-      low_(recipe.pass(DType::u64, static_cast<u64>(counter))),
-      high_(recipe.pass(DType::u64, static_cast<u64>(counter >> 64))),
-      rounds_(recipe.bake(rounds)),
-      carries_(recipe.bake(carries)) {}
+PhiloxSequence::PhiloxSequence(Recipe& recipe, u64 seed, u128 counter, int rounds, bool carries)
+    : seed_(recipe.inputs.number(DType::u64, seed)),
+      low_(recipe.inputs.number(DType::u64, static_cast<u64>(counter))),
+      high_(recipe.inputs.number(DType::u64, static_cast<u64>(counter >> 64))),
+      rounds_(recipe.inputs.bake("rounds", rounds)),
+      carries_(recipe.inputs.bake("carries", carries)) {}
 
 Line PhiloxSequence::operator()(const Site& at, const Index& block) const {
   const auto carry = [&](Value condition) { return cast<u64>(condition && carries_); };

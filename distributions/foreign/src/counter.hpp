@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe.hpp"
+#include "layouts.hpp"
 
 // Philox4x32 with a 64-bit seed and a 128-bit counter, which most of the streams are built on.
 
@@ -26,8 +26,7 @@ Line joined_pairs(const Line& words);
 class PhiloxSequence {
  public:
   /// Unless it `carries`, the counter's lower half wraps and leaves the upper half alone.
-  PhiloxSequence(StreamRecipe& recipe, u64 seed, u128 counter, int rounds = 10,
-                 bool carries = true);
+  PhiloxSequence(Recipe& recipe, u64 seed, u128 counter, int rounds = 10, bool carries = true);
 
   Line operator()(const Site& at, const Index& block) const;
   /// The same, if the counter's lowest word does not wrap on the way to `block`. The others are

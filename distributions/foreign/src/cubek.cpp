@@ -13,17 +13,17 @@ Value multiply_add(bool fused, Value a, Value b, Value c) {
   return fused ? fma(a, b, c) : (a * b) + c;
 }
 
-CubekRound uniform(StreamJob& job, bool fused) {
-  const Slot low = job.real("minval", 0, DType::f32);
-  const Slot high = job.real("maxval", 1, DType::f32);
-  return {1, 1, {}, [=, dtype = job.dtype](const Site& at, const Line& words, Value /*which*/) {
+CubekRound uniform(CheckedCall& call, bool fused) {
+  const Slot low = call.real("minval", 0, DType::f32);
+  const Slot high = call.real("maxval", 1, DType::f32);
+  return {1, 1, {}, [=, dtype = call.dtype](const Site& at, const Line& words, Value /*which*/) {
             return cast(dtype, multiply_add(fused, to_unit(words[0]), at[high] - at[low], at[low]));
           }};
 }
 
-CubekRound bernoulli(StreamJob& job) {
-  const Slot p = job.probability(DType::f32);
-  return {1, 1, {}, [=, dtype = job.dtype](const Site& at, const Line& words, Value /*which*/) {
+CubekRound bernoulli(CheckedCall& call) {
+  const Slot p = call.probability(DType::f32);
+  return {1, 1, {}, [=, dtype = call.dtype](const Site& at, const Line& words, Value /*which*/) {
             return cast(dtype, to_unit(words[0]) < at[p]);
           }};
 }
@@ -35,24 +35,25 @@ Line polar_pair(const Line& words) {
   return {sqrt(-2 * log_positive(open_unit(words[0]))), cos(angle), sin(angle)};
 }
 
-CubekRound normal(StreamJob& job, bool fused) {
-  const Slot mean = job.real("mean", 0, DType::f32);
-  const Slot std = job.deviation(DType::f32);
-  return {2, 2, polar_pair, [=, dtype = job.dtype](const Site& at, const Line& polar, Value which) {
+CubekRound normal(CheckedCall& call, bool fused) {
+  const Slot mean = call.real("mean", 0, DType::f32);
+  const Slot std = call.deviation(DType::f32);
+  return {2, 2, polar_pair,
+          [=, dtype = call.dtype](const Site& at, const Line& polar, Value which) {
             const Value side = select(which == 0, polar[1], polar[2]);
             return cast(dtype, multiply_add(fused, polar[0] * at[std], side, at[mean]));
           }};
 }
 
-void plan(StreamJob& job) {
-  const CubekLayout layout(job);
-  const bool fused = job.recipe.bake(job.options.flag("fma", false));
-  if (job.call.custom) {
-    plan_cubek_family(job, layout);
-  } else if (job.distribution == "bernoulli") {
-    layout.define(job.recipe, bernoulli(job));
+void lower(CheckedCall& call) {
+  const CubekLayout layout(call);
+  const bool fused = call.recipe.inputs.bake("fma", call.options.flag("fma", false));
+  if (call.given.custom) {
+    lower_cubek_family(call, layout);
+  } else if (call.distribution == "bernoulli") {
+    layout.define(call.recipe, bernoulli(call));
   } else {
-    layout.define(job.recipe, (job.distribution == "uniform" ? uniform : normal)(job, fused));
+    layout.define(call.recipe, (call.distribution == "uniform" ? uniform : normal)(call, fused));
   }
 }
 
@@ -67,7 +68,7 @@ Stream cubek_stream() {
            {{"uniform", {"minval", "maxval"}, numbers},
             {"normal", {"mean", "std"}, numbers},
             {"bernoulli", {"p"}, dtypes_where(DType::boolean, any_dtype)}}},
-          plan};
+          lower};
 }
 
 }  // namespace randjit::detail

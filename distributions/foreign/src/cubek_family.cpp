@@ -2,11 +2,12 @@
 // generator, in the order of the draws' numbers. Retries read the native side streams, with the
 // launch's seeds as the key.
 
-#include "../../random/src/draws/layout.hpp"
-#include "../../random/src/fill/job.hpp"
+#include "randjit/distributions/detail/layout.hpp"
+
 #include "cubek_layout.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
+#include "randjit/distributions/detail/lower.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -22,11 +23,11 @@ class UnitSource final : public DrawSource {
   UnitSource(WordCounts& counts, const Line* words, const Quad<Value>& seeds, Value position)
       : counts_(counts), words_(words), retries_(Engine::philox4x32_10, seeds, position) {}
 
-  Value field(const KeyPath& path, u64 plane, DType type) override {
-    return fields(path, plane, type, 1)[0];
+  Value field(const KeyPath& path, u64 shelf, DType type) override {
+    return fields(path, shelf, type, 1)[0];
   }
-  NormalWords normal_words(const KeyPath& path, u64 plane, DType word) override {
-    const Line pair = fields(path, plane, word, 2);
+  NormalWords normal_words(const KeyPath& path, u64 shelf, DType word) override {
+    const Line pair = fields(path, shelf, word, 2);
     return {pair[0], pair[1], false};
   }
   Quad<Value> side_block(const KeyPath& path, u64 number, Value serial) override {
@@ -34,9 +35,9 @@ class UnitSource final : public DrawSource {
   }
 
  private:
-  Line fields(const KeyPath& path, u64 plane, DType type, int count) {
+  Line fields(const KeyPath& path, u64 shelf, DType type, int count) {
     const int length = count * words_in(type);
-    const auto own = counts_.try_emplace({path, plane}, length).first;
+    const auto own = counts_.try_emplace({path, shelf}, length).first;
     std::size_t first = 0;
     for (auto earlier = counts_.begin(); earlier != own; ++earlier) first += earlier->second;
     Line words;
@@ -66,30 +67,22 @@ WordCounts count_words(const Family& family, std::span<const Slot> slots, DType 
   return counts;
 }
 
-Slot pass_param(StreamRecipe& recipe, const Param& param, const ParamValue& value, DType dtype) {
-  if (const auto* tensor = std::get_if<TensorRef>(&value)) {
-    return recipe.pass(tensor->dtype(), *tensor, param.name);
-  }
-  const Operand number = operand_for(param, value, placeholder(TensorSpec::dense(dtype, {}), {}));
-  return recipe.pass(number.type, number.word);
-}
-
 }  // namespace
 
-void plan_cubek_family(StreamJob& job, const CubekLayout& layout) {
-  const DType dtype = job.dtype;
-  const Family& family = job.call.custom->family();
-  const std::span<const ParamValue> given = job.call.custom->params();
+void lower_cubek_family(CheckedCall& call, const CubekLayout& layout) {
+  const DType dtype = call.dtype;
+  const Family& family = call.given.custom->family();
+  const std::span<const ParamValue> given = call.given.custom->params();
   if (family.spec().event) {
     reject("{} has arrays as parameters or draws; cubek runs families of single numbers",
            family.name());
   }
   family.validate(given, dtype);
-  job.recipe.bake(family.id());
+  call.recipe.inputs.bake("family", family.id());
   std::vector<Slot> slots;
   slots.reserve(given.size());
   for (std::size_t n = 0; n < given.size(); ++n) {
-    slots.push_back(pass_param(job.recipe, family.spec().params[n], given[n], dtype));
+    slots.push_back(declare_param(call.recipe, family.spec().params[n], given[n], dtype));
   }
   const WordCounts counts = count_words(family, slots, dtype);
   int words = 0;
@@ -102,7 +95,7 @@ void plan_cubek_family(StreamJob& job, const CubekLayout& layout) {
     UnitSource source(known, &drawn, layout.seeds(at), at.position());
     return sample_element(family, Draws(source, dtype), params);
   };
-  layout.define(job.recipe, {words, 1, {}, value});
+  layout.define(call.recipe, {words, 1, {}, value});
 }
 
 }  // namespace randjit::detail

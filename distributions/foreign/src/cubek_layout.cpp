@@ -10,12 +10,12 @@ namespace {
 constexpr u32 values_per_unit = 128;
 constexpr u64 most_units = 1024;
 
-CubeDim cube_dim_of(const StreamJob& job) {
-  const std::vector<u64> sides = job.options.list("cube_dim", 2, 1, most_units);
+CubeDim cube_dim_of(const CheckedCall& call) {
+  const std::vector<u64> sides = call.options.list("cube_dim", 2, 1, most_units);
   if (sides.empty()) {
-    return cubek_cube_dim(job.count, job.options.integer("plane_size", 32, 1, most_units));
+    return cubek_cube_dim(call.count, call.options.integer("plane_size", 32, 1, most_units));
   }
-  job.exclude_options({"plane_size"}, "cube_dim");
+  call.exclude_options({"plane_size"}, "cube_dim");
   if (sides[0] * sides[1] > most_units) {
     reject("cubek: cube_dim is [{}, {}]; it must have at most {} units", sides[0], sides[1],
            most_units);
@@ -23,19 +23,19 @@ CubeDim cube_dim_of(const StreamJob& job) {
   return {static_cast<u32>(sides[0]), static_cast<u32>(sides[1])};
 }
 
-std::array<u32, 4> launch_seeds_of(StreamJob& job) {
-  const std::vector<u64> given = job.options.list("launch_seeds", 4, 0, max_bits(DType::u32));
-  const auto launch = static_cast<u64>(job.options.integer("launch", 0, 0, max_bits(DType::i64)));
-  std::array<u32, 4> seeds = cubek_launch_seeds(job.seed(), launch);
-  if (!given.empty() && !job.call.seed) {
+std::array<u32, 4> launch_seeds_of(CheckedCall& call) {
+  const std::vector<u64> given = call.options.list("launch_seeds", 4, 0, max_bits(DType::u32));
+  const auto launch = static_cast<u64>(call.options.integer("launch", 0, 0, max_bits(DType::i64)));
+  std::array<u32, 4> seeds = cubek_launch_seeds(call.seed(), launch);
+  if (!given.empty() && !call.given.seed) {
     std::ranges::copy(given, seeds.begin());
     return seeds;
   }
   if (!given.empty() && !std::ranges::equal(given, seeds)) {
     reject("cubek: launch_seeds are not those of seed {} at launch {}; drop them or the seed",
-           job.seed(), launch);
+           call.seed(), launch);
   }
-  job.next.fields = {{"launch", launch + 1}};
+  call.next.fields = {{"launch", launch + 1}};
   return seeds;
 }
 
@@ -68,12 +68,13 @@ struct Cursor {
 
 }  // namespace
 
-CubekLayout::CubekLayout(StreamJob& job) : dim_(cube_dim_of(job)) {
-  job.recipe.bake(dim_.x);
-  job.recipe.bake(dim_.y);
-  grid_width_ = job.recipe.pass(DType::u64, cubek_cube_count(job.count, dim_).x);
-  const std::array<u32, 4> words = launch_seeds_of(job);
-  for (std::size_t n = 0; n < words.size(); ++n) seeds_[n] = job.recipe.pass(DType::u32, words[n]);
+CubekLayout::CubekLayout(CheckedCall& call) : dim_(cube_dim_of(call)) {
+  call.recipe.inputs.bake("units", dim_.x);
+  call.recipe.inputs.bake("units", dim_.y);
+  grid_width_ = call.recipe.inputs.number(DType::u64, cubek_cube_count(call.count, dim_).x);
+  const std::array<u32, 4> words = launch_seeds_of(call);
+  for (std::size_t n = 0; n < words.size(); ++n)
+    seeds_[n] = call.recipe.inputs.number(DType::u32, words[n]);
 }
 
 std::array<Value, 4> CubekLayout::seeds(const Site& at) const {
@@ -126,9 +127,10 @@ Value CubekLayout::element(const Site& at, const CubekRound& round) const {
   return round.value(at, {kept.begin(), kept.end()}, which);
 }
 
-void CubekLayout::define(StreamRecipe& recipe, const CubekRound& round) const {
-  recipe.define([*this, round](const Site& at) { return element(at, round); }, dim_.units(),
-                values_per_unit);
+void CubekLayout::define(Recipe& recipe, const CubekRound& round) const {
+  detail::define(
+      recipe, [*this, round](const Site& at) { return element(at, round); }, dim_.units(),
+      values_per_unit);
 }
 
 }  // namespace randjit::detail

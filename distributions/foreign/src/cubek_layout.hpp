@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job.hpp"
+#include "call.hpp"
 
 namespace randjit::detail {
 
@@ -18,13 +18,13 @@ struct CubekRound {
 /// cubek's units: where each stands in the grid, how it is seeded, and its 128 values.
 class CubekLayout {
  public:
-  /// Reads the job's seed and options, and sets its next state.
-  explicit CubekLayout(StreamJob& job);
+  /// Reads the call's seed and options, and sets its next state.
+  explicit CubekLayout(CheckedCall& call);
 
   /// The four words of the launch.
   std::array<Value, 4> seeds(const Site& at) const;
 
-  void define(StreamRecipe& recipe, const CubekRound& round) const;
+  void define(Recipe& recipe, const CubekRound& round) const;
 
  private:
   std::array<Value, 4> first_state(const Site& at, Value cube, Value unit) const;
@@ -36,6 +36,6 @@ class CubekLayout {
 };
 
 /// Runs a family of the caller's on the layout.
-void plan_cubek_family(StreamJob& job, const CubekLayout& layout);
+void lower_cubek_family(CheckedCall& call, const CubekLayout& layout);
 
 }  // namespace randjit::detail

@@ -1,16 +1,16 @@
 // cuRAND's Philox4x32-10, through its device API and its host API.
 
+#include "call.hpp"
 #include "curand_values.hpp"
-#include "job.hpp"
 
 namespace randjit::detail {
 namespace {
 
 enum class Conversion : u8 { bits, uniform, normal };
 
-Conversion conversion_of(const StreamJob& job) {
-  if (job.distribution == "bits") return Conversion::bits;
-  return job.distribution == "uniform" ? Conversion::uniform : Conversion::normal;
+Conversion conversion_of(const CheckedCall& call) {
+  if (call.distribution == "bits") return Conversion::bits;
+  return call.distribution == "uniform" ? Conversion::uniform : Conversion::normal;
 }
 
 Line converted(const Line& words, Conversion conversion, DType type) {
@@ -44,14 +44,14 @@ constexpr std::array<DeviceCall, 11> device_calls{{
     {"curand_normal2_double", Conversion::normal, DType::f64, 2, 2},
 }};
 
-/// The option `call`, among those that give the job's distribution and dtype.
-const DeviceCall& device_call(const StreamJob& job) {
+/// The option `call`, among those that give the call's distribution and dtype.
+const DeviceCall& device_call(const CheckedCall& call) {
   std::vector<std::string_view> names;
-  for (const DeviceCall& call : device_calls) {
-    if (call.conversion == conversion_of(job) && call.dtype == job.dtype)
-      names.push_back(call.name);
+  for (const DeviceCall& kind : device_calls) {
+    if (kind.conversion == conversion_of(call) && kind.dtype == call.dtype)
+      names.push_back(kind.name);
   }
-  const std::string_view name = names[job.options.choice("call", names)];
+  const std::string_view name = names[call.options.choice("call", names)];
   return *std::ranges::find(device_calls, name, &DeviceCall::name);
 }
 
@@ -66,53 +66,54 @@ struct WordPosition {
   }
 };
 
-WordPosition first_word(const StreamJob& job) {
-  if (job.call.state.empty()) {
-    if (job.options.has("word")) reject("curand_device got word without state; give both");
-    return WordPosition{join_halves(0, job.options.word("subsequence")), 0} +
-           job.options.word("offset");
+WordPosition first_word(const CheckedCall& call) {
+  if (call.given.state.empty()) {
+    if (call.options.has("word")) reject("curand_device got word without state; give both");
+    return WordPosition{join_halves(0, call.options.word("subsequence")), 0} +
+           call.options.word("offset");
   }
-  job.exclude_options({"subsequence", "offset"}, "state");
-  job.require_words("state", job.call.state, 4, DType::u32);
-  return {counter_from(job.call.state), static_cast<u64>(job.options.integer("word", 0, 0, 3))};
+  call.exclude_options({"subsequence", "offset"}, "state");
+  call.require_words("state", call.given.state, 4, DType::u32);
+  return {counter_from(call.given.state), static_cast<u64>(call.options.integer("word", 0, 0, 3))};
 }
 
-Line device_values(const Line& words, const DeviceCall& call) {
-  if (call.dtype != DType::f64 || call.words_per_value == 2) {
-    return converted(words, call.conversion, call.dtype);
+Line device_values(const Line& words, const DeviceCall& kind) {
+  if (kind.dtype != DType::f64 || kind.words_per_value == 2) {
+    return converted(words, kind.conversion, kind.dtype);
   }
   Line values;
   for (const Value& word : words) values.push_back((cast<f64>(word) + 1) * 0x1p-32);
   return values;
 }
 
-void plan_device(StreamJob& job) {
-  const DeviceCall& call = device_call(job);
-  const bool spare = job.options.flag("spare", false);
-  if (spare && !call.keeps_spare) {
+void lower_device(CheckedCall& call) {
+  const DeviceCall& kind = device_call(call);
+  const bool spare = call.options.flag("spare", false);
+  if (spare && !kind.keeps_spare) {
     reject(
         "curand_device: spare is true, and {} cannot follow an odd count of single normals; "
         "go on with those, or drop the spare",
-        call.name);
+        kind.name);
   }
   // A spare normal is the second of the pair before the position.
-  const WordPosition start = first_word(job) + (spare ? -2 * call.words_per_value : 0);
-  const PhiloxSequence blocks(job.recipe, job.seed(), start.counter);
-  const Slot word = job.recipe.pass(DType::u32, start.word);
-  BlockLayout layout{4 / job.recipe.bake(call.words_per_value),
+  const WordPosition start = first_word(call) + (spare ? -2 * kind.words_per_value : 0);
+  const PhiloxSequence blocks(call.recipe, call.seed(), start.counter);
+  const Slot word = call.recipe.inputs.number(DType::u32, start.word);
+  BlockLayout layout{4 / call.recipe.inputs.bake("words", kind.words_per_value),
                      [=](const Site& at, const Index& index) {
                        const auto block = [&](const Index& other) { return blocks(at, other); };
-                       return device_values(straddle(block, index, at[word]), call);
+                       return device_values(straddle(block, index, at[word]), kind);
                      }};
-  if (job.recipe.bake(call.keeps_spare)) layout.skip = job.recipe.pass(DType::u32, spare ? 1 : 0);
-  job.recipe.define(layout);
+  if (call.recipe.inputs.bake("spare", kind.keeps_spare))
+    layout.skip = call.recipe.inputs.number(DType::u32, spare ? 1 : 0);
+  define(call.recipe, layout);
 
-  const u64 taken = job.count + (spare ? 1 : 0);
+  const u64 taken = call.count + (spare ? 1 : 0);
   const WordPosition end =
-      start + (ceil_div(taken, call.values) * call.values * call.words_per_value);
-  job.next.fields = {{"counter", words_of(end.counter)},
-                     {"word", end.word},
-                     {"spare", call.keeps_spare ? taken % 2 : 0}};
+      start + (ceil_div(taken, kind.values) * kind.values * kind.words_per_value);
+  call.next.fields = {{"counter", words_of(end.counter)},
+                      {"word", end.word},
+                      {"spare", kind.keeps_spare ? taken % 2 : 0}};
 }
 
 /// The host API deals groups of four values out to this many subsequences in turn.
@@ -131,30 +132,30 @@ Line host_words(Value seed, Value group, Value offset_groups, bool doubles) {
   return words;
 }
 
-void plan_host(StreamJob& job) {
-  const DType type = job.dtype;
-  const Conversion conversion = conversion_of(job);
-  const u64 offset = job.options.word("offset");
-  const auto drawn =
-      static_cast<u64>(job.options.integer("drawn_before", 0, 0, max_bits(DType::u64) - job.count));
+void lower_host(CheckedCall& call) {
+  const DType type = call.dtype;
+  const Conversion conversion = conversion_of(call);
+  const u64 offset = call.options.word("offset");
+  const auto drawn = static_cast<u64>(
+      call.options.integer("drawn_before", 0, 0, max_bits(DType::u64) - call.count));
   const u128 position = u128{offset} + drawn;
-  const Slot seed = job.recipe.pass(DType::u64, job.seed());
-  const Slot first_group = job.recipe.pass(DType::u64, static_cast<u64>(position / 4));
-  const Slot offset_groups = job.recipe.pass(DType::u64, offset / 4);
+  const Slot seed = call.recipe.inputs.number(DType::u64, call.seed());
+  const Slot first_group = call.recipe.inputs.number(DType::u64, static_cast<u64>(position / 4));
+  const Slot offset_groups = call.recipe.inputs.number(DType::u64, offset / 4);
   BlockLayout layout{4, [=](const Site& at, const Index& index) {
                        const Value group = at[first_group] + index.whole();
                        return converted(
                            host_words(at[seed], group, at[offset_groups], type == DType::f64),
                            conversion, type);
                      }};
-  layout.skip = job.recipe.pass(DType::u32, static_cast<u64>(position % 4));
+  layout.skip = call.recipe.inputs.number(DType::u32, static_cast<u64>(position % 4));
   if (conversion == Conversion::normal) {
-    const Slot mean = job.real("mean", 0, type);
-    const Slot std = job.deviation(type);
+    const Slot mean = call.real("mean", 0, type);
+    const Slot std = call.deviation(type);
     layout.finish = [=](const Site& at, Value z) { return (z * at[std]) + at[mean]; };
   }
-  job.recipe.define(layout);
-  job.next.fields = {{"drawn_before", drawn + job.count}};
+  define(call.recipe, layout);
+  call.next.fields = {{"drawn_before", drawn + call.count}};
 }
 
 std::vector<StreamOffer> offers(const std::vector<std::string_view>& normal_params) {
@@ -170,7 +171,7 @@ Stream curand_device_stream() {
            {"seed", "state"},
            {"call", "subsequence", "offset", "word", "spare"},
            offers({})},
-          plan_device};
+          lower_device};
 }
 
 Stream curand_host_stream() {
@@ -179,7 +180,7 @@ Stream curand_host_stream() {
            {"seed"},
            {"offset", "drawn_before"},
            offers({"mean", "std"})},
-          plan_host};
+          lower_host};
 }
 
 }  // namespace randjit::detail

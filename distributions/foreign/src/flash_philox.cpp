@@ -1,6 +1,6 @@
 #include "randjit/distributions/streams/flash_philox.hpp"
 
-#include "job.hpp"
+#include "call.hpp"
 
 namespace randjit {
 namespace {
@@ -35,23 +35,23 @@ FlashPhilox::Words uniform4(const FlashPhilox::Words& words) {
 namespace detail {
 namespace {
 
-u128 first_counter(const StreamJob& job) {
-  if (job.call.state.empty()) {
-    return join_halves(job.options.word("offset") / 4, job.options.word("subsequence"));
+u128 first_counter(const CheckedCall& call) {
+  if (call.given.state.empty()) {
+    return join_halves(call.options.word("offset") / 4, call.options.word("subsequence"));
   }
-  job.exclude_options({"subsequence", "offset"}, "state");
-  job.require_words("state", job.call.state, 4, DType::u32);
-  return counter_from(job.call.state);
+  call.exclude_options({"subsequence", "offset"}, "state");
+  call.require_words("state", call.given.state, 4, DType::u32);
+  return counter_from(call.given.state);
 }
 
-void plan(StreamJob& job) {
-  const u128 counter = first_counter(job);
-  BlockLayout layout{4, PhiloxSequence(job.recipe, job.seed(), counter, rounds)};
-  if (job.distribution == "uniform") {
+void lower(CheckedCall& call) {
+  const u128 counter = first_counter(call);
+  BlockLayout layout{4, PhiloxSequence(call.recipe, call.seed(), counter, rounds)};
+  if (call.distribution == "uniform") {
     layout.finish = [](const Site& /*at*/, Value word) { return closed_unit(word); };
   }
-  job.recipe.define(layout);
-  job.next.words = words_of(counter + ceil_div(job.count, 4));
+  define(call.recipe, layout);
+  call.next.words = words_of(counter + ceil_div(call.count, 4));
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ Stream flash_philox_stream() {
            {"seed", "state"},
            {"subsequence", "offset"},
            {{"bits", {}, {DType::u32}}, {"uniform", {}, {DType::f32}}}},
-          plan};
+          lower};
 }
 
 }  // namespace detail

@@ -1,21 +1,21 @@
 // IREE's lowering of stablehlo.rng: a hash of the coordinates, with no seed.
 
-#include "job.hpp"
+#include "call.hpp"
 
 namespace randjit::detail {
 namespace {
 
-void plan(StreamJob& job) {
-  const DType type = job.dtype;
-  const Slot low = job.real("minval", 0, type);
-  const Slot high = job.real("maxval", 1, type);
-  const bool fused = job.recipe.bake(job.options.flag("fma", false));
+void lower(CheckedCall& call) {
+  const DType type = call.dtype;
+  const Slot low = call.real("minval", 0, type);
+  const Slot high = call.real("maxval", 1, type);
+  const bool fused = call.recipe.inputs.bake("fma", call.options.flag("fma", false));
   std::vector<Divisor> strides;
-  for (const i64 stride : dense_strides(job.shape)) {
-    strides.emplace_back(job.recipe, DType::u64, stride);
+  for (const i64 stride : dense_strides(call.shape)) {
+    strides.emplace_back(call.recipe, DType::u64, stride);
   }
-  job.recipe.bake(strides.size());
-  job.recipe.define([=](const Site& at) {
+  call.recipe.inputs.bake("axes", strides.size());
+  define(call.recipe, [=](const Site& at) {
     Value hash = constant(DType::u32, 0);
     Value rest = at.position();
     for (const Divisor& stride : strides) {
@@ -41,7 +41,7 @@ Stream iree_rng_stream() {
            {},
            {"fma"},
            {{"uniform", {"minval", "maxval"}, dtypes_where(DType::f32, is_float)}}},
-          plan};
+          lower};
 }
 
 }  // namespace randjit::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job.hpp"
+#include "call.hpp"
 #include "randjit/distributions/streams/jax.hpp"
 
 namespace randjit::detail {
@@ -20,9 +20,9 @@ class JaxGenerator {
 };
 
 /// The call's key, or that of its seed.
-JaxKey jax_key_of(const StreamJob& job);
+JaxKey jax_key_of(const CheckedCall& call);
 
-void plan_jax_random(StreamJob& job, const JaxGenerator& generator);
+void lower_jax_random(CheckedCall& call, const JaxGenerator& generator);
 
 /// What `jax.random` offers on a generator with bits of every width, or of 32 only.
 std::vector<StreamOffer> jax_offers(bool every_width);

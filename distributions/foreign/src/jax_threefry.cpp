@@ -11,8 +11,8 @@ namespace {
 /// The function that JAX calls T(a, b), under a key that is passed at launch.
 class KeyedThreefry {
  public:
-  KeyedThreefry(StreamRecipe& recipe, const JaxKey& key)
-      : key_{recipe.pass(DType::u32, key[0]), recipe.pass(DType::u32, key[1])} {}
+  KeyedThreefry(Recipe& recipe, const JaxKey& key)
+      : key_{recipe.inputs.number(DType::u32, key[0]), recipe.inputs.number(DType::u32, key[1])} {}
 
   std::array<Value, 2> operator()(const Site& at, Value a, Value b) const {
     return threefry2x32<Value>({a, b}, {at[key_[0]], at[key_[1]]});
@@ -24,8 +24,8 @@ class KeyedThreefry {
 
 class ThreefryGenerator : public JaxGenerator {
  public:
-  ThreefryGenerator(StreamRecipe& recipe, bool partitionable)
-      : recipe_(recipe), partitionable_(recipe.bake(partitionable)) {}
+  ThreefryGenerator(Recipe& recipe, bool partitionable)
+      : recipe_(recipe), partitionable_(recipe.inputs.bake("partitionable", partitionable)) {}
 
   ElementFunction bits(const JaxKey& key, DType type, const Dims& shape) const override {
     const KeyedThreefry threefry(recipe_, key);
@@ -62,7 +62,7 @@ class ThreefryGenerator : public JaxGenerator {
           "fewer than 2^32 - 1",
           length);
     }
-    const Slot words = recipe_.pass(DType::u32, length);
+    const Slot words = recipe_.inputs.number(DType::u32, length);
     return [=](const Site& at) {
       const Value half = (at[words] + 1) / 2;
       if (type == DType::u64) {
@@ -78,12 +78,12 @@ class ThreefryGenerator : public JaxGenerator {
     };
   }
 
-  StreamRecipe& recipe_;
+  Recipe& recipe_;
   bool partitionable_;
 };
 
-void plan(StreamJob& job) {
-  plan_jax_random(job, ThreefryGenerator(job.recipe, job.options.flag("partitionable", true)));
+void lower(CheckedCall& call) {
+  lower_jax_random(call, ThreefryGenerator(call.recipe, call.options.flag("partitionable", true)));
 }
 
 void require_apart(const TensorRef& out, std::string_view name, const TensorRef& other) {
@@ -100,7 +100,7 @@ Stream jax_threefry_stream() {
            {"seed", "key"},
            {"partitionable", "x64"},
            jax_offers(true)},
-          plan};
+          lower};
 }
 
 }  // namespace detail

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "job.hpp"
+#include "call.hpp"
 #include "randjit/distributions/blocks.hpp"
 
 namespace randjit::detail {
@@ -43,13 +43,14 @@ struct State {
   u64 uinteger;
 };
 
-State state_of(const StreamJob& job) {
-  const std::vector<u64> counter = job.call.state.empty() ? std::vector<u64>(4) : job.call.state;
-  job.require_words("key", job.call.key, 2, DType::u64);
-  job.require_words("state", counter, 4, DType::u64);
-  return {constants(job.call.key), constants(counter),
-          static_cast<u64>(job.options.integer("buffer_pos", 4, 1, 4)),
-          job.options.flag("has_uint32", false), job.options.word("uinteger", DType::u32)};
+State state_of(const CheckedCall& call) {
+  const std::vector<u64> counter =
+      call.given.state.empty() ? std::vector<u64>(4) : call.given.state;
+  call.require_words("key", call.given.key, 2, DType::u64);
+  call.require_words("state", counter, 4, DType::u64);
+  return {constants(call.given.key), constants(counter),
+          static_cast<u64>(call.options.integer("buffer_pos", 4, 1, 4)),
+          call.options.flag("has_uint32", false), call.options.word("uinteger", DType::u32)};
 }
 
 /// The state after `count` values, which are 32-bit `halves` or whole words.
@@ -66,8 +67,8 @@ State after(State state, u64 count, bool halves) {
   return state;
 }
 
-void define(StreamJob& job, const State& state) {
-  const bool halves = job.dtype == DType::f32;
+void define(CheckedCall& call, const State& state) {
+  const bool halves = call.dtype == DType::f32;
   const bool held = halves && state.has_uint32;
   const int per_block = halves ? 8 : 4;
   // A held half takes the place of the one before the next word.
@@ -75,7 +76,8 @@ void define(StreamJob& job, const State& state) {
   std::vector<Slot> slots;
   for (const Line& words :
        {plus(state.counter, constant(DType::u64, used / per_block)), state.key}) {
-    for (const Value& word : words) slots.push_back(job.recipe.pass(DType::u64, word.bits()));
+    for (const Value& word : words)
+      slots.push_back(call.recipe.inputs.number(DType::u64, word.bits()));
   }
   BlockLayout layout{per_block, [=](const Site& at, const Index& index) {
                        const Line counter{at[slots[0]], at[slots[1]], at[slots[2]], at[slots[3]]};
@@ -87,30 +89,30 @@ void define(StreamJob& job, const State& state) {
                          pieces.insert(pieces.end(), {low_half(word), high_half(word)});
                        return pieces;
                      }};
-  layout.skip = job.recipe.pass(DType::u32, used % per_block);
+  layout.skip = call.recipe.inputs.number(DType::u32, used % per_block);
   if (halves) {
-    const Slot has_half = job.recipe.pass(DType::u32, held ? 1 : 0);
-    const Slot half = job.recipe.pass(DType::u32, state.uinteger);
+    const Slot has_half = call.recipe.inputs.number(DType::u32, held ? 1 : 0);
+    const Slot half = call.recipe.inputs.number(DType::u32, state.uinteger);
     layout.finish = [=](const Site& at, Value word) {
       const Value first = at[has_half] != 0 && (at.low() | at.high()) == 0;
       return to_unit(select(first, at[half], word));
     };
-  } else if (job.dtype == DType::f64) {
+  } else if (call.dtype == DType::f64) {
     layout.finish = [](const Site& /*at*/, Value word) { return to_unit(word); };
   }
-  job.recipe.define(layout);
+  detail::define(call.recipe, layout);
 }
 
-void plan(StreamJob& job) {
-  const State state = state_of(job);
-  define(job, state);
-  const State next = after(state, job.count, job.dtype == DType::f32);
+void lower(CheckedCall& call) {
+  const State state = state_of(call);
+  define(call, state);
+  const State next = after(state, call.count, call.dtype == DType::f32);
   std::vector<u64> counter(4);
   std::ranges::transform(next.counter, counter.begin(), &Value::bits);
-  job.next.fields = {{"counter", counter},
-                     {"buffer_pos", next.buffer_pos},
-                     {"has_uint32", next.has_uint32 ? 1 : 0},
-                     {"uinteger", next.uinteger}};
+  call.next.fields = {{"counter", counter},
+                      {"buffer_pos", next.buffer_pos},
+                      {"has_uint32", next.has_uint32 ? 1 : 0},
+                      {"uinteger", next.uinteger}};
 }
 
 }  // namespace
@@ -121,7 +123,7 @@ Stream numpy_philox_stream() {
            {"key", "state"},
            {"buffer_pos", "has_uint32", "uinteger"},
            {{"bits", {}, {DType::u64}}, {"uniform", {}, {DType::f64, DType::f32}}}},
-          plan};
+          lower};
 }
 
 }  // namespace randjit::detail

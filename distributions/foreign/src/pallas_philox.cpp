@@ -35,14 +35,15 @@ class PallasGenerator : public JaxGenerator {
  public:
   using Pairs = std::function<std::array<Value, 2>(const Site&)>;
 
-  explicit PallasGenerator(StreamJob& job)
-      : recipe_(job.recipe),
-        flat_(recipe_.bake(job.options.flag("flat_index", false))),
-        offset_(job.options.word("offset", flat_ ? DType::u64 : DType::u32)) {}
+  explicit PallasGenerator(CheckedCall& call)
+      : recipe_(call.recipe),
+        flat_(recipe_.inputs.bake("partitionable", call.options.flag("flat_index", false))),
+        offset_(call.options.word("offset", flat_ ? DType::u64 : DType::u32)) {}
 
   /// Both words of each element of `shape`.
   Pairs pairs(const JaxKey& key, const Dims& shape) const {
-    const std::array slots{recipe_.pass(DType::u32, key[0]), recipe_.pass(DType::u32, key[1])};
+    const std::array slots{recipe_.inputs.number(DType::u32, key[0]),
+                           recipe_.inputs.number(DType::u32, key[1])};
     return [slots, index = flat_ ? flat_index() : original_index(shape)](const Site& at) {
       const auto [high, low] = index(at);
       return words_at<Value>(high, low, {at[slots[0]], at[slots[1]]});
@@ -74,7 +75,7 @@ class PallasGenerator : public JaxGenerator {
 
  private:
   Pairs flat_index() const {
-    return [offset = recipe_.pass(DType::u64, offset_)](const Site& at) {
+    return [offset = recipe_.inputs.number(DType::u64, offset_)](const Site& at) {
       const Value index = at.position() + at[offset];
       return std::array{high_half(index), low_half(index)};
     };
@@ -85,8 +86,8 @@ class PallasGenerator : public JaxGenerator {
   Pairs original_index(const Dims& shape) const {
     require_original_size(shape);
     const bool stacked = shape.size() >= 3;
-    const Slot offset = recipe_.pass(DType::u32, offset_);
-    const Slot skew = recipe_.pass(DType::u32, stacked ? shape[1] - shape.back() : 0);
+    const Slot offset = recipe_.inputs.number(DType::u32, offset_);
+    const Slot skew = recipe_.inputs.number(DType::u32, stacked ? shape[1] - shape.back() : 0);
     const Divisor columns(recipe_, DType::u64, stacked ? shape.back() : 1);
     const Divisor rows(recipe_, DType::u64, stacked ? shape[shape.size() - 2] : 1);
     return [=](const Site& at) {
@@ -99,34 +100,34 @@ class PallasGenerator : public JaxGenerator {
     };
   }
 
-  StreamRecipe& recipe_;
+  Recipe& recipe_;
   bool flat_;
   u64 offset_;
 };
 
 /// The first words of all elements, then the second words.
-void plan_unfused(StreamJob& job, const PallasGenerator& generator) {
-  if (job.distribution != "bits" || job.shape.empty() || job.shape[0] != 2) {
+void lower_unfused(CheckedCall& call, const PallasGenerator& generator) {
+  if (call.distribution != "bits" || call.shape.empty() || call.shape[0] != 2) {
     reject(
         "pallas_philox: got {} of shape {}; with fuse_output false it offers bits of a shape "
         "that starts with 2",
-        job.distribution, job.shape.to_string());
+        call.distribution, call.shape.to_string());
   }
-  const Dims shape(std::span(job.shape.begin() + 1, job.shape.end()));
-  const Slot half = job.recipe.pass(DType::u64, job.count / 2);
-  job.recipe.define([half, pair = generator.pairs(jax_key_of(job), shape)](const Site& at) {
+  const Dims shape(std::span(call.shape.begin() + 1, call.shape.end()));
+  const Slot half = call.recipe.inputs.number(DType::u64, call.count / 2);
+  define(call.recipe, [half, pair = generator.pairs(jax_key_of(call), shape)](const Site& at) {
     const Value second = at.position() >= at[half];
     const auto [y0, y1] = pair(at.moved_to(at.position() - select(second, at[half], 0)));
     return select(second, y1, y0);
   });
 }
 
-void plan(StreamJob& job) {
-  const PallasGenerator generator(job);
-  if (job.recipe.bake(job.options.flag("fuse_output", true))) {
-    plan_jax_random(job, generator);
+void lower(CheckedCall& call) {
+  const PallasGenerator generator(call);
+  if (call.recipe.inputs.bake("fused", call.options.flag("fuse_output", true))) {
+    lower_jax_random(call, generator);
   } else {
-    plan_unfused(job, generator);
+    lower_unfused(call, generator);
   }
 }
 
@@ -138,7 +139,7 @@ Stream pallas_philox_stream() {
            {"seed", "key"},
            {"offset", "fuse_output", "flat_index", "x64"},
            jax_offers(false)},
-          plan};
+          lower};
 }
 
 }  // namespace randjit::detail

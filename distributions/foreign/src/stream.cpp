@@ -1,9 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "job.hpp"
+#include "call.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/names.hpp"
 #include "randjit/distributions/detail/names_of.hpp"
+#include "randjit/distributions/detail/prepared_job.hpp"
 
 namespace randjit {
 namespace {
@@ -112,39 +113,46 @@ StreamTensor::StreamTensor(const StreamCall& call, std::optional<DType> dtype, c
     : shape_(shape) {
   const detail::DefaultFloatEnv float_env;
   const detail::SuspendTrace on_the_host;
-  const auto& [info, plan] = stream_named(call.stream);
+  const auto& [info, lower] = stream_named(call.stream);
   const StreamOffer offer = offer_for(info, call);
   dtype_ = dtype.value_or(offer.dtypes[0]);
   require_dtype(info, offer, dtype_);
   require_known_start(info, call);
 
   const std::string title = fmt::format("{} {}", info.name, offer.name);
-  auto recipe = std::make_shared<detail::StreamRecipe>(fmt::format("{}_{}", info.name, offer.name));
-  detail::StreamJob job{.call = call,
-                        .stream = info.name,
-                        .distribution = offer.name,
-                        .dtype = dtype_,
-                        .shape = shape,
-                        .count = static_cast<u64>(element_count(shape)),
-                        .options = {info.name, "option", call.options, info.options},
-                        .params = {title, "parameter", call.params, offer.params},
-                        .recipe = *recipe};
-  plan(job);
+  auto recipe = std::make_shared<detail::Recipe>(fmt::format("{}_{}", info.name, offer.name));
+  recipe->inputs.bake("stream", info.name);
+  if (!call.custom) recipe->inputs.id().mark_lasting();
+  detail::CheckedCall checked{.given = call,
+                              .stream = info.name,
+                              .distribution = offer.name,
+                              .dtype = dtype_,
+                              .shape = shape,
+                              .count = static_cast<u64>(element_count(shape)),
+                              .options = {info.name, "option", call.options, info.options},
+                              .params = {title, "parameter", call.params, offer.params},
+                              .recipe = *recipe};
+  lower(checked);
+  checked.add_checks();
   recipe_ = std::move(recipe);
-  next_state_ = std::move(job.next);
+  next_state_ = std::move(checked.next);
 }
 
-void StreamTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
+detail::Job StreamTensor::lower(const TensorRef& out, const Window* window) const {
   if (out.dtype() != dtype_) {
     reject("the output holds {}; it must hold {}", name_of(out.dtype()), name_of(dtype_));
   }
+  return {*recipe_, out, {window}};
+}
+
+void StreamTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
   const Window window{shape_, start};
-  detail::run_fill(client, {*recipe_, out, recipe_->operands_for(out), &window});
+  run(client, lower(out, &window));
 }
 
 detail::Program StreamTensor::trace(const DeviceProperties& device) const {
   const TensorRef out = detail::placeholder(TensorSpec::dense(dtype_, shape_), device.place);
-  return detail::trace_fill(device, {*recipe_, out, recipe_->operands_for(out)});
+  return detail::trace(device, lower(out, nullptr));
 }
 
 StreamState fill(const Client& client, const StreamCall& call, const TensorRef& out,

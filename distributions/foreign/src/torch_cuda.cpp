@@ -1,7 +1,7 @@
 // PyTorch's CUDA generator. Each thread of its grid-stride loop is a cuRAND subsequence.
 
+#include "call.hpp"
 #include "curand_values.hpp"
-#include "job.hpp"
 #include "randjit/core/control.hpp"
 #include "randjit/distributions/blocks.hpp"
 
@@ -12,21 +12,21 @@ constexpr u64 block_threads = 256;
 
 /// The threads of PyTorch's largest grid. A smaller grid has a thread for every element, and so
 /// gives the same values.
-u64 grid_threads(const StreamJob& job) {
+u64 grid_threads(const CheckedCall& call) {
   constexpr std::array<std::string_view, 4> gpus{"H100", "A100", "L4", "T4"};
   constexpr std::array<u64, gpus.size()> resident{132 * 2048, 108 * 2048, 58 * 1536, 40 * 1024};
-  if (job.options.has("gpu")) {
-    job.exclude_options({"sm_count", "max_threads_per_sm"}, "gpu");
-    return resident[job.options.choice("gpu", gpus)];
+  if (call.options.has("gpu")) {
+    call.exclude_options({"sm_count", "max_threads_per_sm"}, "gpu");
+    return resident[call.options.choice("gpu", gpus)];
   }
-  if (!job.options.has("sm_count") && !job.options.has("max_threads_per_sm")) {
+  if (!call.options.has("sm_count") && !call.options.has("max_threads_per_sm")) {
     reject(
         "torch_cuda's values depend on the GPU; give the option gpu (H100, A100, L4 or T4), or "
         "sm_count and max_threads_per_sm");
   }
-  const auto sms = static_cast<u64>(job.options.integer("sm_count", {}, 1, 1 << 14));
+  const auto sms = static_cast<u64>(call.options.integer("sm_count", {}, 1, 1 << 14));
   const auto threads =
-      static_cast<u64>(job.options.integer("max_threads_per_sm", {}, block_threads, 1 << 16));
+      static_cast<u64>(call.options.integer("max_threads_per_sm", {}, block_threads, 1 << 16));
   return sms * (threads / block_threads) * block_threads;
 }
 
@@ -39,13 +39,13 @@ class GridLayout {
   };
 
   /// A block gives two values if they are `wide`, otherwise four.
-  GridLayout(StreamJob& job, u64 offset, bool wide)
-      : threads_(grid_threads(job)),
-        by_threads_(job.recipe, DType::u32, threads_),
-        seed_(job.recipe.pass(DType::u64, job.seed())),
-        first_block_(job.recipe.pass(DType::u64, offset / 4)),
-        shift_(job.recipe.pass(DType::u32, wide ? 1 : 2)),
-        offset_step_(4 * ceil_div(job.count, threads_ * (wide ? 2 : 4))) {}
+  GridLayout(CheckedCall& call, u64 offset, bool wide)
+      : threads_(grid_threads(call)),
+        by_threads_(call.recipe, DType::u32, threads_),
+        seed_(call.recipe.inputs.number(DType::u64, call.seed())),
+        first_block_(call.recipe.inputs.number(DType::u64, offset / 4)),
+        shift_(call.recipe.inputs.number(DType::u32, wide ? 1 : 2)),
+        offset_step_(4 * ceil_div(call.count, threads_ * (wide ? 2 : 4))) {}
 
   u64 offset_step() const { return offset_step_; }
 
@@ -79,15 +79,15 @@ Value unit_of(const GridLayout::Draw& draw, DType type) {
   return curand_uniforms(words, type)[0];
 }
 
-ElementFunction uniform(StreamJob& job, const GridLayout& layout) {
-  const DType dtype = job.dtype;
+ElementFunction uniform(CheckedCall& call, const GridLayout& layout) {
+  const DType dtype = call.dtype;
   const DType type = working_type(dtype);
-  const Slot low = job.real("minval", 0, dtype);
+  const Slot low = call.real("minval", 0, dtype);
   Domain from_low{.includes_low = true};
-  if (!job.params.has("minval") || std::holds_alternative<Scalar>(*job.params.find("minval"))) {
-    from_low.low = job.params.number("minval", 0, {}).real();
+  if (!call.params.has("minval") || std::holds_alternative<Scalar>(*call.params.find("minval"))) {
+    from_low.low = call.params.number("minval", 0, {}).real();
   }
-  const Slot high = job.real("maxval", 1, dtype, from_low);
+  const Slot high = call.real("maxval", 1, dtype, from_low);
   return [=](const Site& at) {
     const Value range = cast(type, at[high] - at[low]);
     const Value value = cast(dtype, fma(unit_of(layout(at), type), range, cast(type, at[low])));
@@ -95,11 +95,11 @@ ElementFunction uniform(StreamJob& job, const GridLayout& layout) {
   };
 }
 
-ElementFunction normal(StreamJob& job, const GridLayout& layout) {
-  const DType dtype = job.dtype;
+ElementFunction normal(CheckedCall& call, const GridLayout& layout) {
+  const DType dtype = call.dtype;
   const DType type = working_type(dtype);
-  const Slot mean = job.real("mean", 0, type);
-  const Slot std = job.deviation(type);
+  const Slot mean = call.real("mean", 0, type);
+  const Slot std = call.deviation(type);
   return [=](const Site& at) {
     const auto [words, which] = layout(at);
     const Line pair =
@@ -108,28 +108,28 @@ ElementFunction normal(StreamJob& job, const GridLayout& layout) {
   };
 }
 
-ElementFunction bernoulli(StreamJob& job, const GridLayout& layout) {
-  const DType dtype = job.dtype;
-  if (std::get_if<TensorRef>(job.params.find("p")) != nullptr) {
+ElementFunction bernoulli(CheckedCall& call, const GridLayout& layout) {
+  const DType dtype = call.dtype;
+  if (std::get_if<TensorRef>(call.params.find("p")) != nullptr) {
     reject("torch_cuda: p is a tensor; bernoulli takes a number, and bernoulli_tensor either");
   }
-  const Slot p = job.probability(working_type(dtype));
+  const Slot p = call.probability(working_type(dtype));
   return [=](const Site& at) { return cast(dtype, unit_of(layout(at), p.type) < at[p]); };
 }
 
 // Each of these defines the recipe and returns how far the offset moves.
 
-u64 plan_randint(StreamJob& job, u64 offset) {
+u64 lower_randint(CheckedCall& call, u64 offset) {
   constexpr u64 wide_span = 1 << 28;
-  const auto [least, most] = range_of(job.dtype);
-  const i128 low = job.params.integer("minval", 0, least, most);
+  const auto [least, most] = range_of(call.dtype);
+  const i128 low = call.params.integer("minval", 0, least, most);
   const auto width = static_cast<u64>(
-      job.params.integer("maxval", {}, low + 1, std::min<i128>(most + 1, max_bits(DType::i64))) -
+      call.params.integer("maxval", {}, low + 1, std::min<i128>(most + 1, max_bits(DType::i64))) -
       low);
-  const GridLayout layout(job, offset, width >= wide_span);
-  const Slot first = job.recipe.pass(DType::u64, static_cast<u64>(low));
-  const Slot span = job.recipe.pass(DType::u64, width);
-  job.recipe.define([=, dtype = job.dtype](const Site& at) {
+  const GridLayout layout(call, offset, width >= wide_span);
+  const Slot first = call.recipe.inputs.number(DType::u64, static_cast<u64>(low));
+  const Slot span = call.recipe.inputs.number(DType::u64, width);
+  define(call.recipe, [=, dtype = call.dtype](const Site& at) {
     const GridLayout::Draw draw = layout(at);
     const auto wide = [&] {
       const Line pair = word_pair(draw.words, draw.which != 0);
@@ -144,44 +144,47 @@ u64 plan_randint(StreamJob& job, u64 offset) {
 }
 
 /// Thread t takes elements 4t to 4t + 3, on every GPU.
-u64 plan_bernoulli_tensor(StreamJob& job, u64 offset) {
-  if (job.options.has("gpu") || job.options.has("sm_count")) grid_threads(job);
-  const DType dtype = job.dtype;
-  const Slot p = job.probability(working_type(dtype));
-  const Slot seed = job.recipe.pass(DType::u64, job.seed());
-  const Slot block = job.recipe.pass(DType::u64, offset / 4);
-  job.recipe.define({
-      .per_block = 4,
-      .block =
-          [=](const Site& at, const Index& thread) {
-            return curand_uniforms(seeded_philox(at[seed], at[block], thread.whole()), DType::f32);
-          },
-      .finish = [=](const Site& at,
-                    Value unit) { return cast(dtype, cast(p.type, unit) <= at[p]); },
-  });
-  return job.count == 0 ? 0 : 12;
+u64 lower_bernoulli_tensor(CheckedCall& call, u64 offset) {
+  if (call.options.has("gpu") || call.options.has("sm_count")) grid_threads(call);
+  const DType dtype = call.dtype;
+  const Slot p = call.probability(working_type(dtype));
+  const Slot seed = call.recipe.inputs.number(DType::u64, call.seed());
+  const Slot block = call.recipe.inputs.number(DType::u64, offset / 4);
+  define(call.recipe,
+         {
+             .per_block = 4,
+             .block =
+                 [=](const Site& at, const Index& thread) {
+                   return curand_uniforms(seeded_philox(at[seed], at[block], thread.whole()),
+                                          DType::f32);
+                 },
+             .finish = [=](const Site& at,
+                           Value unit) { return cast(dtype, cast(p.type, unit) <= at[p]); },
+         });
+  return call.count == 0 ? 0 : 12;
 }
 
-u64 plan_values(StreamJob& job, u64 offset) {
-  if (job.distribution == "randint") return plan_randint(job, offset);
-  if (job.distribution == "bernoulli_tensor") return plan_bernoulli_tensor(job, offset);
-  const GridLayout layout(job, offset, job.dtype == DType::f64);
-  if (job.distribution == "bernoulli") {
-    job.recipe.define(bernoulli(job, layout));
+u64 lower_values(CheckedCall& call, u64 offset) {
+  if (call.distribution == "randint") return lower_randint(call, offset);
+  if (call.distribution == "bernoulli_tensor") return lower_bernoulli_tensor(call, offset);
+  const GridLayout layout(call, offset, call.dtype == DType::f64);
+  if (call.distribution == "bernoulli") {
+    define(call.recipe, bernoulli(call, layout));
   } else {
-    job.recipe.define(job.distribution == "uniform" ? uniform(job, layout) : normal(job, layout));
+    define(call.recipe,
+           call.distribution == "uniform" ? uniform(call, layout) : normal(call, layout));
   }
   return layout.offset_step();
 }
 
-void plan(StreamJob& job) {
-  const u64 offset = job.options.word("offset");
+void lower(CheckedCall& call) {
+  const u64 offset = call.options.word("offset");
   if (offset % 4 != 0) reject("torch_cuda: offset is {}; it must be a multiple of 4", offset);
-  if (job.count * size_of(job.dtype) > max_bits(DType::i32)) {
+  if (call.count * size_of(call.dtype) > max_bits(DType::i32)) {
     reject("torch_cuda: shape is {} of {}; it offers tensors below 2 GiB, which take one launch",
-           job.shape.to_string(), name_of(job.dtype));
+           call.shape.to_string(), name_of(call.dtype));
   }
-  job.next.fields = {{"offset", offset + plan_values(job, offset)}};
+  call.next.fields = {{"offset", offset + lower_values(call, offset)}};
 }
 
 }  // namespace
@@ -199,7 +202,7 @@ Stream torch_cuda_stream() {
             {"bernoulli", {"p"}, any},
             {"bernoulli_tensor", {"p"}, any},
             {"randint", {"minval", "maxval"}, integers}}},
-          plan};
+          lower};
 }
 
 }  // namespace randjit::detail

@@ -1,10 +1,12 @@
 #include "randjit/distributions/request.hpp"
 
-#include "../../random/src/fill/job.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/ir.hpp"
 #include "randjit/distributions/defaults.hpp"
 #include "randjit/distributions/detail/element.hpp"
+#include "randjit/distributions/detail/kept_table.hpp"
+#include "randjit/distributions/detail/lower.hpp"
+#include "randjit/distributions/detail/prepared_job.hpp"
 #include "randjit/distributions/event.hpp"
 
 namespace randjit {
@@ -84,18 +86,6 @@ TensorRef cut_param(const Family& family, const Param& param, const TensorRef& t
   return whole.box(first, part);
 }
 
-/// `distribution` with each tensor parameter replaced by `change(tensor, parameter)`.
-Distribution with_tensors(const Distribution& distribution,
-                          FunctionRef<TensorRef(const TensorRef&, const Param&)> change) {
-  std::vector<ParamValue> params(distribution.params().begin(), distribution.params().end());
-  for (std::size_t n = 0; n < params.size(); ++n) {
-    if (const auto* tensor = std::get_if<TensorRef>(&params[n])) {
-      params[n] = change(*tensor, distribution.family().spec().params[n]);
-    }
-  }
-  return distribution.family().bind(std::move(params));
-}
-
 Dims shape_of(const Request& request, const std::optional<Distribution>& distribution) {
   const Dims shape = request.shape  ? *request.shape
                      : distribution ? default_shape_for(*distribution)
@@ -106,13 +96,9 @@ Dims shape_of(const Request& request, const std::optional<Distribution>& distrib
 }
 
 Window window_of(const Request& request, const Dims& shape) {
-  if (request.start && !request.global_shape) {
-    reject("start is {} but there is no global shape; give both", request.start->to_string());
-  }
-  const Dims global = request.global_shape.value_or(shape);
-  const Window window{global, request.start.value_or(Dims::filled(global.size(), 0))};
-  element_count(global, "global shape");
-  require_box_within(global, window.start, shape);
+  const Window window =
+      Window::from(request.global_shape, request.start).value_or(Window::whole(shape));
+  window.require_holds(shape);
   return window;
 }
 
@@ -140,7 +126,25 @@ StreamState RequestedTensor::next_state() const {
   return call_ ? StreamTensor(*call_, dtype_, window_.global_shape).next_state() : StreamState{};
 }
 
+struct RequestPlan::State {
+  Client client;
+  void* out;
+  /// The parameters on the device.
+  std::vector<Handle> copies;
+  detail::PreparedJob prepared;
+};
+
+void RequestPlan::run() const { state_->prepared.run(state_->client, state_->out); }
+
 void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
+  const RequestPlan plan = prepare(client, out, start);
+  plan.run();
+  // The kernel may still be reading memory that is about to be freed.
+  if (!plan.state_->copies.empty() || plan.state_->prepared.has_table()) client.sync();
+}
+
+RequestPlan RequestedTensor::prepare(const Client& client, const TensorRef& out,
+                                     const Dims& start) const {
   if (out.dtype() != dtype_) {
     reject("out has dtype {}; the request is for {}", name_of(out.dtype()), name_of(dtype_));
   }
@@ -149,24 +153,26 @@ void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dim
   for (std::size_t axis = 0; axis < start.size(); ++axis) window.start[axis] += start[axis];
 
   std::vector<Handle> copies;
-  const auto on_device = [&](const TensorRef& tensor) {
-    if (out.place() == Place::host()) return tensor;
-    const std::size_t bytes = tensor.size() * size_of(tensor.dtype());
-    copies.push_back(client.create({static_cast<const std::byte*>(tensor.data()), bytes}));
-    return TensorRef(copies.back(), tensor.dtype(), tensor.shape(), tensor.strides());
-  };
+  const auto on_device = [&](const TensorRef& tensor) { return client.to_device(tensor, copies); };
   const auto part_on_device = [&](const TensorRef& tensor, const Param& param) {
     if (call_) return on_device(tensor).broadcast_to(shape_, param.name).box(start, out.shape());
     return cut_param(distribution_->family(), param, param.rank() > 0 ? tensor : on_device(tensor),
                      shape_, window_, start, out.shape());
   };
+  const auto plan_for = [&](const detail::Job& job) {
+    detail::PreparedJob prepared(client, job, std::pmr::new_delete_resource(),
+                                 {.table = table_.get(), .frozen = true});
+    return RequestPlan(std::make_shared<const RequestPlan::State>(
+        RequestPlan::State{client, out.data(), std::move(copies), std::move(prepared)}));
+  };
   if (call_) {
-    randjit::fill(client, with_tensors(*call_, part_on_device), out, window);
-  } else {
-    detail::fill_keeping(*table_, client, key_, with_tensors(*distribution_, part_on_device), out,
-                         {.engine = engine_, .window = window});
+    const StreamTensor tensor(with_tensors(*call_, part_on_device), dtype_, window.global_shape);
+    return plan_for(tensor.lower(out, &window));
   }
-  if (!copies.empty()) client.sync();
+  const Distribution part = detail::with_tensors(*distribution_, part_on_device);
+  const FillOptions options{.engine = engine_, .window = window};
+  detail::Scratch scratch;
+  return plan_for(lower(part.family(), part.params(), key_, out, options, scratch));
 }
 
 detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
@@ -177,7 +183,7 @@ detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
     return StreamTensor(with_tensors(*call_, as_if_on_device), dtype_, window_.global_shape)
         .trace(device);
   }
-  return trace_fill(device, with_tensors(*distribution_, as_if_on_device), dtype_, engine_);
+  return trace_fill(device, detail::with_tensors(*distribution_, as_if_on_device), dtype_, engine_);
 }
 
 detail::ElementProgram RequestedTensor::trace_element() const {

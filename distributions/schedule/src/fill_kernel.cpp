@@ -1,3 +1,6 @@
+// A fill's kernel: deals a row's elements or groups out to units, stores them, and hands those that
+// are unfinished or invalid to `later`.
+
 #include "fill_kernel.hpp"
 
 #include "randjit/core/detail/builder.hpp"
@@ -11,13 +14,14 @@ namespace {
 
 class FillTracer {
  public:
-  FillTracer(const FillJob& job, const Geometry& geometry, const Schedule& schedule)
-      : job_(job),
-        geometry_(geometry),
-        schedule_(schedule),
-        builder_(job.recipe.name(), schedule.dim),
-        rows_(builder_, job, geometry, schedule),
-        size_(geometry.grouping.size) {}
+  explicit FillTracer(const Blueprint& blueprint)
+      : job_(blueprint.job),
+        geometry_(blueprint.geometry),
+        schedule_(blueprint.schedule),
+        slots_(blueprint.slots),
+        builder_(blueprint.inputs.id().name(), schedule_.dim),
+        rows_(builder_, blueprint),
+        size_(geometry_.grouping.size) {}
 
   Program trace() {
     if (geometry_.staggered()) {
@@ -28,7 +32,7 @@ class FillTracer {
       write_along();
     } else {
       const Row row = rows_.at();
-      const bool stores = geometry_.goal == PreparedPass::Goal::write;
+      const bool stores = geometry_.goal == Goal::write;
       for_each_item(rows_.count(), [&](Value index) { make_element(row, index, stores, true); });
     }
     return builder_.finish();
@@ -62,8 +66,8 @@ class FillTracer {
 
   Value stored(Value value) const {
     if (value.type() != job_.out.dtype()) {
-      reject("{} gives {}; the output holds {}", job_.recipe.name(), name_of(value.type()),
-             name_of(job_.out.dtype()));
+      reject("{} gives {}; the output holds {}", job_.recipe.inputs.id().name(),
+             name_of(value.type()), name_of(job_.out.dtype()));
     }
     return value;
   }
@@ -73,7 +77,7 @@ class FillTracer {
     checks.report(
         counts, [&] { return row.number(index); },
         [&] {
-          if (geometry_.goal == PreparedPass::Goal::check && rows_.mailbox()) {
+          if (geometry_.goal == Goal::check && rows_.mailbox()) {
             rows_.mailbox()->store(0, std::array{constant(DType::u32, 1)});
           }
           // A GPU's output can be read before the failure is heard of.
@@ -84,26 +88,33 @@ class FillTracer {
 
   /// If it is not stored, only what its checks depend on is computed.
   void make_element(const Row& row, Value index, bool stores, Value exists) const {
-    Line operands = row.operands(index);
+    const Line values = row.values(index);
     const Checks checks;
     rows_.require_inside();
-    if (job_.recipe.writes_output()) {
-      job_.recipe.write(operands, stores ? std::optional(row.out.buffer) : std::nullopt,
-                        row.out.origin + (cast<u64>(index) * row.out.stride));
+    const bool is_indexed = job_.where.index != nullptr;
+    const Site site{{is_indexed ? cast<u64>(values[slots_.index.number]) : row.position(index)},
+                    values};
+    if (job_.recipe.row) {
+      const Run out{row.out.buffer, row.out.origin + (cast<u64>(index) * row.out.stride),
+                    rows_.input(slots_.sink_stride), rows_.input(slots_.sink_width)};
+      job_.recipe.row(site, {out.length, stores ? std::optional(out) : std::nullopt});
     } else {
-      const Value position =
-          job_.index != nullptr ? cast<u64>(operands.back()) : row.position(index);
-      if (job_.index != nullptr) operands.pop_back();
-      const Value value = stored(job_.recipe.element(position, operands));
+      const Value value = stored(job_.recipe.element(site));
       if (stores) row.out.store(index, std::array{value});
     }
     report(checks, row, index, exists);
   }
 
-  GroupValues make_group(Value number, std::span<const Line> operands) const {
+  /// `values` are those of each of the group's elements.
+  GroupValues make_group(Value number, std::span<const Line> values) const {
+    std::vector<Site> sites;
+    sites.reserve(size_);
+    for (int n = 0; n < size_; ++n) {
+      sites.push_back({{rows_.segment_start(), (number * size_) + n}, values[n]});
+    }
     const Checks checks;
     rows_.require_inside();
-    GroupValues group = job_.recipe.group({rows_.segment_start(), number, size_}, operands);
+    GroupValues group = job_.recipe.group({rows_.segment_start(), number, size_}, sites);
     stored(group.values.at(0));
     group.unfinished = group.unfinished.as(DType::u32);
     if (group.unfinished.same_as(constant(DType::u32, 0))) group.defers = false;
@@ -115,7 +126,7 @@ class FillTracer {
 
   /// Returns whether the element needs another round.
   Value finish_element(const GroupValues& group, const Row& row, Value index, Value round) const {
-    // A group may reach beyond the row, where its operands are zeros.
+    // A group may reach beyond the row, where its inputs are zeros.
     const Value exists = index < row.out.length;
     if (!group.defers || !group.resume) {
       make_element(row, index, group.defers, exists);
@@ -123,7 +134,7 @@ class FillTracer {
     }
     const Checks checks;
     rows_.require_inside();
-    const Progress progress = group.resume(row.position(index), row.operands(index), round);
+    const Progress progress = group.resume({{row.position(index)}, row.values(index)}, round);
     when(geometry_.in_place ? !progress.again : Value(true),
          [&] { row.out.store(index, std::array{progress.value}); });
     report(checks, row, index, exists && !progress.again);
@@ -160,7 +171,7 @@ class FillTracer {
     for_each_item(groups, [&](Value number) {
       const Value index = (number * size_) - lead;
       const GroupValues group =
-          make_group(number + (rows_.start() / size_), row.operands(index, size_));
+          make_group(number + (rows_.start() / size_), row.values(index, size_));
       const auto store = [&] { row.out.store(index, group.values); };
       if (!schedule_.grid_stride || group.rare) return write_group(group, store, index, &row);
       finish_in_batches(store_group(group, store), group.ahead, number + rows_.units() >= groups,
@@ -208,13 +219,11 @@ class FillTracer {
     band.reserve(size_);
     for (int n = 0; n < size_; ++n) band.push_back(rows_.at(constant(DType::u32, n)));
     for_each_item(rows_.count(), [&](Value index) {
-      std::vector<Line> operands(band[0].readers.size());
-      for (const Row& row : band) {
-        const Line own = row.operands(index);
-        for (std::size_t n = 0; n < own.size(); ++n) operands[n].push_back(own[n]);
-      }
+      std::vector<Line> values;
+      values.reserve(size_);
+      for (const Row& row : band) values.push_back(row.values(index));
       const Value number = (index * cast<u32>(rows_.pitch() / size_)) + (rows_.start() / size_);
-      const GroupValues group = make_group(number, operands);
+      const GroupValues group = make_group(number, values);
       const auto store = [&] {
         for (int n = 0; n < size_; ++n) band[n].out.store(index, std::span(&group.values[n], 1));
       };
@@ -250,14 +259,14 @@ class FillTracer {
 
   /// A unit walks across the band a group at a time, and stores one step behind.
   void write_staggered() {
-    const std::vector<Line> operands = rows_.at(constant(DType::u32, 0)).operands(0, size_);
+    const std::vector<Line> values = rows_.at(constant(DType::u32, 0)).values(0, size_);
     const Value steps = 1 + ((rows_.band_rows() + (size_ - 1)) / size_);
     for_each_item(rows_.count(), [&](Value index) {
       const Value first = rows_.start() + (index * cast<u32>(rows_.pitch()));
       const std::size_t depth = builder_.depth();
       repeat(steps, [&](Value step) {
         const GroupValues group =
-            straddle(make_group((first / size_) + step, operands), first % size_, depth);
+            straddle(make_group((first / size_) + step, values), first % size_, depth);
         const Value top = (step - 1) * size_;
         const auto store = [&] {
           for (int n = 0; n < size_; ++n)
@@ -269,9 +278,10 @@ class FillTracer {
     });
   }
 
-  const FillJob& job_;
+  const Job& job_;
   const Geometry& geometry_;
   const Schedule& schedule_;
+  const RowSlots& slots_;
   Builder builder_;
   Rows rows_;
   int size_;
@@ -279,12 +289,6 @@ class FillTracer {
 
 }  // namespace
 
-GroupValues Recipe::group(const Group& /*group*/, std::span<const Line> /*operands*/) const {
-  reject("{} asks for groups but cannot make them", name());
-}
-
-Program trace_fill_kernel(const FillJob& job, const Geometry& geometry, const Schedule& schedule) {
-  return FillTracer(job, geometry, schedule).trace();
-}
+Program trace_fill_kernel(const Blueprint& blueprint) { return FillTracer(blueprint).trace(); }
 
 }  // namespace randjit::detail

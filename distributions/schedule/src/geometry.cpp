@@ -1,6 +1,10 @@
+// Merges an output's axes into rows, picks the axis that units run along, and decides where groups
+// lie.
+
 #include "geometry.hpp"
 
 #include "randjit/core/detail/fail.hpp"
+#include "shifting.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -20,84 +24,56 @@ std::size_t row_axis(const Dims& shape, const Dims& strides, const Grouping& gro
   return shape[longest] >= shortest_row ? longest : 0;
 }
 
-/// Where errors count the output's elements from. Null if from its own start.
-const Window* counted_window(const FillJob& job) {
-  return job.counted_in != nullptr ? job.counted_in : job.window;
-}
-
-bool is_the_output(const Operand& operand, const TensorRef& out) {
-  const bool is_memory =
-      operand.kind == Operand::Kind::tensor || operand.kind == Operand::Kind::table;
-  return is_memory && operand.word == std::bit_cast<u64>(out.data());
+/// Of the job's elements: a `RowSink` takes the last axis.
+Dims per_element(const Job& job, Dims dims) {
+  if (job.recipe.row) dims.pop_back();
+  return dims;
 }
 
 }  // namespace
 
-Operand Operand::tensor(const TensorRef& tensor, const TensorRef& out, std::string_view argument) {
-  const TensorRef view = tensor.broadcast_to(out.shape(), argument);
-  if (view.size() != 0 && view.place() != out.place()) {
-    reject("{} is in memory on {}; it must be with the output, on {}", argument,
-           view.place().to_string(), out.place().to_string());
-  }
-  if (view.may_share_memory(out)) {
-    bool same = view.data() == out.data() && view.dtype() == out.dtype();
-    for (std::size_t axis = 0; axis < out.rank(); ++axis) {
-      same = same && (out.shape()[axis] == 1 || view.strides()[axis] == out.strides()[axis]);
-    }
-    if (!same) {
-      reject("{} shares memory with the output; it must be the output itself or lie apart from it",
-             argument);
-    }
-  }
-  return {Kind::tensor, view.dtype(), std::bit_cast<u64>(view.data()), view.strides()};
-}
-
-Dims position_strides(const FillJob& job) {
-  const Dims& shape = job.out.shape();
-  if (job.index != nullptr) {
-    if (job.window != nullptr) reject("both index and a window are given; give one of them");
-    if (!is_integer(job.index->dtype())) {
-      reject("index has dtype {}; it must hold integers", name_of(job.index->dtype()));
+Dims position_strides(const Job& job) {
+  const auto& [window, index, shifts, batch_rank, by_counters] = job.where;
+  const Dims shape = per_element(job, job.out.shape());
+  if (index != nullptr) {
+    if (window != nullptr) reject("both index and a window are given; give one of them");
+    if (!is_integer(index->dtype())) {
+      reject("index has dtype {}; it must hold integers", name_of(index->dtype()));
     }
     return Dims::filled(shape.size(), 0);
   }
-  if (job.window != nullptr) {
-    element_count(job.window->global_shape, "global_shape");
-    require_box_within(job.window->global_shape, job.window->start, shape);
-  }
-  Dims strides = dense_strides(job.window != nullptr ? job.window->global_shape : shape);
-  for (std::size_t axis = 0; axis < job.batch_rank; ++axis) strides[axis] = 0;
+  if (window != nullptr) window->require_holds(job.out.shape());
+  Dims strides = dense_strides(window != nullptr && !by_counters ? window->global_shape : shape);
+  for (std::size_t axis = 0; axis < batch_rank; ++axis) strides[axis] = 0;
   return strides;
 }
 
-const Dims& counted_shape(const FillJob& job) {
-  const Window* window = counted_window(job);
-  return window != nullptr ? window->global_shape : job.out.shape();
+const Dims& counted_shape(const Job& job) {
+  return job.where.window != nullptr ? job.where.window->global_shape : job.out.shape();
 }
 
-Geometry::Geometry(const DeviceProperties& device, const FillJob& job, PreparedPass::Goal purpose,
+Geometry::Geometry(const DeviceProperties& device, const Job& job, Goal purpose,
                    std::pmr::memory_resource* memory)
-    : shape(job.out.shape()),
+    : shape(per_element(job, job.out.shape())),
       tracks(memory),
       goal(purpose),
-      grouping(purpose == PreparedPass::Goal::write ? job.recipe.grouping() : Grouping{}) {
+      grouping(purpose == Goal::write ? job.recipe.grouping : Grouping{}),
+      in_place(job.recipe.inputs.reads(job.out.data())) {
+  const Positions& where = job.where;
   require_no_self_overlap(job.out.spec(), "the output");
-  tracks.reserve(4 + std::ranges::count_if(job.operands, &Operand::has_strides));
-  tracks.push_back(job.out.strides());
+  if (!where.shifts.empty()) require_suitable_shifts(job);
+  tracks.reserve(4 + job.recipe.walks.size());
+  tracks.push_back(per_element(job, job.out.strides()));
   tracks.push_back(position_strides(job));
-  for (std::size_t axis = 0; job.window != nullptr && axis < shape.size(); ++axis) {
-    first_position += static_cast<u64>(job.window->start[axis] * tracks[position_track][axis]);
+  if (where.window != nullptr && !where.by_counters) {
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      first_position += static_cast<u64>(where.window->start[axis] * tracks[position_track][axis]);
+    }
+    if (!where.shifts.empty()) shifted_within = element_count(where.window->global_shape);
   }
-  if (job.shifting != nullptr && job.window != nullptr) {
-    shifted_within = element_count(job.window->global_shape);
-  }
-  for (const Operand& operand : job.operands) {
-    if (operand.has_strides()) tracks.push_back(operand.strides);
-    in_place = in_place || is_the_output(operand, job.out);
-  }
-  if (job.index != nullptr) tracks.push_back(Operand::tensor(*job.index, job.out, "index").strides);
-  if (job.counted_in != nullptr || job.index != nullptr || job.batch_rank != 0)
-    add_number_track(job);
+  add_walk_tracks(job);
+  if (where.by_counters || where.index != nullptr || where.batch_rank != 0) add_number_track(job);
+  const bool is_single = shape.empty();
   merge(job);
 
   const std::size_t last = shape.size() - 1;
@@ -106,13 +82,12 @@ Geometry::Geometry(const DeviceProperties& device, const FillJob& job, PreparedP
 
   // Merging gave a single element unit strides, but its key should be read as a dense fill's is.
   std::size_t track = position_track;
-  for (const Operand& operand : job.operands) {
-    if (operand.has_strides()) ++track;
-    if (operand.has_strides() && operand.shared_by_group && job.out.rank() == 0)
-      tracks[track].back() = 0;
+  for (const Walk& walk : job.recipe.walks) {
+    ++track;
+    if (walk.shared_by_group && is_single) tracks[track].back() = 0;
   }
   if (can_group_on(job, last)) {
-    if (is_gpu(device)) fit_groups_to_a_store(job.out.dtype());
+    if (device.is_gpu) fit_groups_to_a_store(job.out.dtype());
     return;
   }
   if (along != last) band = band_on(job, along);
@@ -123,8 +98,23 @@ Geometry::Geometry(const DeviceProperties& device, const FillJob& job, PreparedP
   }
 }
 
-void Geometry::add_number_track(const FillJob& job) {
-  const Window* window = counted_window(job);
+void Geometry::add_walk_tracks(const Job& job) {
+  for (const Walk& walk : job.recipe.walks) {
+    if (walk.tensor) {
+      tracks.push_back(
+          per_element(job, readable_beside(*walk.tensor, job.out, walk.name).strides()));
+      continue;
+    }
+    tracks.push_back(walk.strides);
+    while (tracks.back().size() < shape.size()) tracks.back().push_back(0);
+  }
+  if (job.where.index != nullptr) {
+    tracks.push_back(readable_beside(*job.where.index, job.out, "index").strides());
+  }
+}
+
+void Geometry::add_number_track(const Job& job) {
+  const Window* window = job.where.window;
   Dims strides = dense_strides(counted_shape(job));
   first_number = 0;
   for (std::size_t axis = 0; window != nullptr && axis < strides.size(); ++axis) {
@@ -134,8 +124,8 @@ void Geometry::add_number_track(const FillJob& job) {
   tracks.push_back(strides);
 }
 
-/// A batch of one row, with operands for each row, keeps the kernel of a larger batch.
-void Geometry::merge(const FillJob& job) {
+/// A batch of one row, with inputs for each row, keeps the kernel of a larger batch.
+void Geometry::merge(const Job& job) {
   if (job.out.size() == 0) shape = Dims::filled(shape.size(), 1);
   const bool lone_row = tracks.size() > 2 && !shape.empty() && shape[0] == 1;
   if (lone_row) shape[0] = 2;
@@ -156,17 +146,16 @@ void Geometry::swap_axes(std::size_t a, std::size_t b) {
   for (Dims& strides : tracks) std::swap(strides[a], strides[b]);
 }
 
-bool Geometry::can_group_on(const FillJob& job, std::size_t axis) const {
+bool Geometry::can_group_on(const Job& job, std::size_t axis) const {
   std::size_t track = position_track;
-  for (const Operand& operand : job.operands) {
-    if (!operand.has_strides()) continue;
+  for (const Walk& walk : job.recipe.walks) {
     const Dims& strides = tracks[++track];
-    if (operand.shared_by_group && (strides[axis] != 0 || strides.back() != 0)) return false;
+    if (walk.shared_by_group && (strides[axis] != 0 || strides.back() != 0)) return false;
   }
-  return tracks[position_track][axis] == 1 && job.index == nullptr;
+  return tracks[position_track][axis] == 1 && job.where.index == nullptr;
 }
 
-int Geometry::band_on(const FillJob& job, std::size_t axis) const {
+int Geometry::band_on(const Job& job, std::size_t axis) const {
   const int size = grouping.size;
   if (size == 0 || grouping.steps != 1 || shape[axis] < size || pitch() == 0 ||
       !can_group_on(job, axis))
@@ -179,10 +168,8 @@ int Geometry::band_on(const FillJob& job, std::size_t axis) const {
                ? size
                : 0;
   }
-  // A staggered group's operands would lie in different rows for each unit.
-  const bool reads_rows = std::ranges::any_of(job.operands, [](const Operand& operand) {
-    return operand.has_strides() && !operand.shared_by_group;
-  });
+  // A staggered group's inputs would lie in different rows for each unit.
+  const bool reads_rows = !std::ranges::all_of(job.recipe.walks, &Walk::shared_by_group);
   // A band costs one group more than it stores, but more rows at once would crowd the caches.
   constexpr int groups_in_band = 4;
   const u64 wide = u64{1} * size * groups_in_band;

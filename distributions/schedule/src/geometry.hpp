@@ -1,20 +1,20 @@
 #pragma once
 
-#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/detail/prepared_job.hpp"
+
+// How a job's elements lie as rows, and where its groups lie among them.
 
 namespace randjit::detail {
-
-inline bool is_gpu(const DeviceProperties& device) { return device.resident_units != 0; }
 
 /// A job's elements as rows. Units run along the last axis; the grid's y counts rows and its z
 /// counts a row's segments.
 struct Geometry {
   /// Rejects a bad window, index or output.
-  Geometry(const DeviceProperties& device, const FillJob& job, PreparedPass::Goal goal,
+  Geometry(const DeviceProperties& device, const Job& job, Goal goal,
            std::pmr::memory_resource* memory);
 
-  /// Each track is one set of strides: these two, then each tensor operand's, the index's, and
-  /// that of `first_number`.
+  /// Each track is one set of strides: these two, then each of the recipe's walks', the index's,
+  /// and that of `first_number`.
   static constexpr std::size_t out_track = 0;
   static constexpr std::size_t position_track = 1;
 
@@ -25,13 +25,13 @@ struct Geometry {
   std::optional<u64> shifted_within;
   /// What errors call the first element, where positions do not tell elements apart.
   std::optional<u64> first_number;
-  PreparedPass::Goal goal;
+  Goal goal;
   /// Size 0 when each unit makes one element.
   Grouping grouping;
   /// Where groups lie across the rows, on the axis before the last, as in a transposed output, each
   /// unit serves a band of this many rows, and the grid's y counts bands. Otherwise 0.
   int band = 0;
-  /// An operand is the output itself.
+  /// An input is the output itself.
   bool in_place = false;
 
   /// A band starts at different places of a group along its length, so it is several groups wide.
@@ -45,14 +45,15 @@ struct Geometry {
   u64 items() const;
 
  private:
-  void add_number_track(const FillJob& job);
-  void merge(const FillJob& job);
+  void add_number_track(const Job& job);
+  void add_walk_tracks(const Job& job);
+  void merge(const Job& job);
   void fit_groups_to_a_store(DType dtype);
   void swap_axes(std::size_t a, std::size_t b);
   /// Whether all positions of a group along this axis have the same key.
-  bool can_group_on(const FillJob& job, std::size_t axis) const;
+  bool can_group_on(const Job& job, std::size_t axis) const;
   /// The band for groups on this axis, or 0 if they cannot lie there.
-  int band_on(const FillJob& job, std::size_t axis) const;
+  int band_on(const Job& job, std::size_t axis) const;
   u64 segments_spanned() const;
   /// The furthest that the first position can lie into a group of `size`.
   u64 most_lead(u64 size) const { return shifted_within ? size - 1 : first_position & (size - 1); }
@@ -62,11 +63,11 @@ struct Geometry {
   u64 pitch() const { return tracks[position_track].back(); }
 };
 
-/// Along the output's own axes. Rejects a bad window or index.
-Dims position_strides(const FillJob& job);
+/// Along the axes of the job's elements. Rejects a bad window or index.
+Dims position_strides(const Job& job);
 
 /// The tensor whose elements errors count.
-const Dims& counted_shape(const FillJob& job);
+const Dims& counted_shape(const Job& job);
 
 /// Kernels specialise on this much of a stride along the rows.
 enum class StrideClass : u8 { zero, one, other };

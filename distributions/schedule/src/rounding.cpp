@@ -1,3 +1,5 @@
+// How a sampler's result becomes the output's dtype, and how bounds are rounded into it.
+
 #include "randjit/distributions/rounding.hpp"
 
 #include <fmt/core.h>
@@ -51,14 +53,8 @@ Value to_stored(Value result, DType dtype) {
 }
 
 u64 largest_whole(DType type) {
-  switch (type) {
-    case DType::boolean: return 1;
-    case DType::bf16: return u64{1} << 8;
-    case DType::f16: return u64{1} << 11;
-    case DType::f32: return u64{1} << 24;
-    case DType::f64: return u64{1} << 53;
-    default: return max_bits(type);
-  }
+  if (is_float(type)) return u64{2} << detail::row_of(type).fraction_bits;
+  return type == DType::boolean ? 1 : max_bits(type);
 }
 
 Value round_up_to(DType dtype, Value bound, bool strictly) {

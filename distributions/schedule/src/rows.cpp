@@ -1,36 +1,15 @@
+// Works out, inside the kernel, which part of which row a unit's y and z stand for.
+
 #include "rows.hpp"
 
 #include "randjit/core/unit.hpp"
-#include "randjit/distributions/detail/shifting.hpp"
 
 namespace randjit::detail {
-namespace {
-
-Reader declare(Builder& builder, const Operand& operand) {
-  Reader reader{.kind = operand.kind, .shared_by_group = operand.shared_by_group};
-  switch (operand.kind) {
-    case Operand::Kind::tensor:
-      reader.run.buffer = builder.add_buffer(operand.type, Parameter::Kind::input);
-      break;
-    case Operand::Kind::table:
-      reader.fixed = constant(DType::u32, builder.add_buffer(operand.type, Parameter::Kind::input));
-      break;
-    case Operand::Kind::constant:
-      builder.add_scalar(operand.type);
-      reader.fixed = Value::from_bits(operand.type, operand.word);
-      break;
-    case Operand::Kind::scalar:
-    case Operand::Kind::counter: reader.fixed = builder.add_scalar(operand.type); break;
-  }
-  return reader;
-}
-
-}  // namespace
 
 Line Reader::line(Value index, int width) const {
-  if (kind == Operand::Kind::tensor) return run.load(index, width);
+  if (kind == Kind::tensor) return run.load(index, width);
   Line values(width, fixed);
-  for (int n = 0; n < width && kind == Operand::Kind::counter; ++n) {
+  for (int n = 0; n < width && kind == Kind::counter; ++n) {
     // A group may reach beyond the row, but a counter must stay fit to index a table.
     const Value within = select(index + n < run.length, index + n, 0);
     values[n] = (fixed + run.origin) + (cast<u64>(within) * run.stride);
@@ -38,71 +17,67 @@ Line Reader::line(Value index, int width) const {
   return values;
 }
 
-Line Row::operands(Value index) const {
-  Line values;
-  for (const Reader& reader : readers) values.push_back(reader.line(index, 1)[0]);
-  return values;
-}
-
-std::vector<Line> Row::operands(Value index, int width) const {
-  std::vector<Line> lines;
-  lines.reserve(readers.size());
-  for (const Reader& reader : readers) lines.push_back(reader.line(index, width));
+std::vector<Line> Row::values(Value index, int width) const {
+  std::vector<Line> lines(width, fixed);
+  for (const Reader& reader : readers) {
+    const Line read = reader.line(index, width);
+    for (int n = 0; n < width; ++n) lines[n][reader.slot] = read[n];
+  }
   return lines;
 }
 
-Rows::Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const Schedule& schedule)
-    : geometry_(geometry),
-      schedule_(schedule),
-      out_buffer_(builder.add_buffer(job.out.dtype(), Parameter::Kind::output)) {
-  const Value y = Unit().absolute_pos(Axis::y);
-  row_ = builder.add_scalar(DType::u64);
-  if (!schedule.shares_cubes) row_ = row_ + y;
-  for (const Operand& operand : job.operands) readers_.push_back(declare(builder, operand));
-  if (job.index != nullptr) {
-    readers_.push_back(declare(builder, {Operand::Kind::tensor, job.index->dtype()}));
-  }
-  first_position_ = builder.add_scalar(DType::u64);
-  rows_ = builder.add_scalar(DType::u64);
-  const auto declare_axes = [&] {
-    Line values;
-    while (values.size() < geometry.shape.size()) values.push_back(builder.add_scalar(DType::u64));
-    return values;
+Rows::Rows(Builder& builder, const Blueprint& blueprint)
+    : geometry_(blueprint.geometry),
+      schedule_(blueprint.schedule),
+      values_(blueprint.inputs.declare(builder)),
+      out_buffer_(blueprint.slots.out.number) {
+  const RowSlots& slots = blueprint.slots;
+  const auto add_reader = [&](Slot slot, Reader::Kind kind, bool shared_by_group) {
+    readers_.push_back({slot.number, kind, shared_by_group, input(slot), {.buffer = slot.number}});
   };
-  shape_ = declare_axes();
-  for (const Dims& strides : geometry.tracks) {
-    strides_.push_back(declare_axes());
+  for (const Walk& walk : blueprint.job.recipe.walks) {
+    add_reader(walk.slot, walk.tensor ? Reader::Kind::tensor : Reader::Kind::counter,
+               walk.shared_by_group);
+  }
+  if (blueprint.job.where.index != nullptr) add_reader(slots.index, Reader::Kind::tensor, false);
+
+  shape_ = slots.shape.in(values_);
+  Slots track{slots.strides.first, slots.shape.count};
+  for (const Dims& strides : geometry_.tracks) {
+    strides_.push_back(track.in(values_));
+    track.first += track.count;
     if (classify(strides.back()) != StrideClass::other) {
       strides_.back().back() = constant(DType::u64, strides.back());
     }
   }
-  first_number_ = geometry.first_number ? builder.add_scalar(DType::u64) : first_position_;
-  if (job.shifting != nullptr) shift(builder, *job.shifting);
-  if (schedule.shares_cubes) {
-    row_bits_ = builder.add_scalar(DType::u32);
-    row_ = row_ + cast<u64>(cast<u32>(y) >> *row_bits_);
-  }
-  if (schedule.has_mailbox) {
-    const bool writes = geometry.goal == PreparedPass::Goal::write;
-    const u32 buffer =
-        builder.add_buffer(DType::u32, writes ? Parameter::Kind::input : Parameter::Kind::output);
-    mailbox_ = {.buffer = buffer, .length = builder.add_scalar(DType::u64)};
-    if (writes) rows_ = select(mailbox_->load(0, 1)[0] == 0, rows_, 0);
+  first_position_ = input(slots.first_position);
+  first_number_ = geometry_.first_number ? input(slots.first_number) : first_position_;
+  if (!blueprint.job.where.shifts.empty()) shift(blueprint);
+
+  const Value y = Unit().absolute_pos(Axis::y);
+  if (schedule_.shares_cubes) row_bits_ = input(slots.row_bits);
+  row_ = input(slots.first_row) + (row_bits_ ? cast<u64>(cast<u32>(y) >> *row_bits_) : y);
+  rows_ = input(slots.rows);
+  if (schedule_.has_mailbox) {
+    mailbox_ = {.buffer = slots.mailbox.number, .length = values_[slots.mailbox.number + 1]};
+    if (geometry_.goal == Goal::write) rows_ = select(mailbox_->load(0, 1)[0] == 0, rows_, 0);
   }
   locate_row();
   locate_segment();
 }
 
-void Rows::shift(Builder& builder, const Shifting& shifting) {
-  ShiftedStart moved(builder, shifting);
+void Rows::shift(const Blueprint& blueprint) {
+  ShiftedStart moved(blueprint.job, blueprint.slots.shifts, values_);
   first_position_ = first_position_ + moved.position;
   first_number_ = geometry_.first_number ? first_number_ + moved.number : first_position_;
-  for (std::size_t n = 0; n < moved.operands.size(); ++n) {
-    Reader& reader = readers_[shifting.followers[n].operand];
-    if (reader.kind == Operand::Kind::tensor) {
-      reader.run.origin = moved.operands[n];
+  for (std::size_t n = 0; n < moved.followers.size(); ++n) {
+    const u32 slot = blueprint.job.recipe.followers[n].slot.number;
+    const auto reader = std::ranges::find(readers_, slot, &Reader::slot);
+    if (reader != readers_.end() && reader->kind == Reader::Kind::tensor) {
+      reader->run.origin = moved.followers[n];
     } else {
-      reader.fixed = reader.fixed + moved.operands[n];
+      Value& number = reader != readers_.end() ? reader->fixed : values_[slot];
+      number = number + moved.followers[n];
     }
   }
   inside_ = std::move(moved.checks);
@@ -184,19 +159,19 @@ Row Rows::at(std::optional<Value> in_band) const {
     return Run{buffer, offset_of(shared ? shared_place : place, track) + (skipped_ * stride),
                stride, shared ? count_ : count};
   };
-  Row row{run_on(out_buffer_, Geometry::out_track, false), readers_,
+  Row row{run_on(out_buffer_, Geometry::out_track, false), values_, readers_,
           first_position_ + run_on(0, Geometry::position_track, false).origin, pitch()};
   row.numbers =
       run_on(0, geometry_.first_number ? strides_.size() - 1 : Geometry::position_track, false);
   row.numbers.origin = first_number_ + row.numbers.origin;
   std::size_t track = Geometry::position_track;
   for (Reader& reader : row.readers) {
-    if (reader.kind != Operand::Kind::tensor && reader.kind != Operand::Kind::counter) continue;
     const Value moved = reader.run.origin;
     reader.run = run_on(reader.run.buffer, ++track, reader.shared_by_group);
     if (!moved.is_constant()) reader.run.origin = reader.run.origin + moved;
-    if (reader.kind == Operand::Kind::tensor && geometry_.tracks[track].back() == 0) {
-      reader = {.fixed = reader.run.load(0, 1)[0]};
+    if (reader.kind == Reader::Kind::tensor && geometry_.tracks[track].back() == 0) {
+      reader.fixed = reader.run.load(0, 1)[0];
+      reader.kind = Reader::Kind::fixed;
     }
   }
   return row;

@@ -2,22 +2,25 @@
 
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
-#include "schedule.hpp"
+#include "row_slots.hpp"
 
 // A Geometry as a kernel sees it: its parameters, and the part of the output that one y and z
 // cover.
 
 namespace randjit::detail {
 
-/// An operand inside the kernel.
+/// A `Walk` inside the kernel.
 struct Reader {
-  /// A tensor that is the same along a row is read once, and becomes a scalar.
-  Operand::Kind kind = Operand::Kind::scalar;
+  /// A tensor that is the same along a row is read once, and becomes `fixed`.
+  enum class Kind : u8 { fixed, tensor, counter };
+
+  u32 slot;
+  Kind kind;
+  bool shared_by_group = false;
   /// Its value, or a counter's first.
   Value fixed{};
   /// A tensor's elements, or a counter's offsets. Until it has a row, its origin is its shift.
   Run run{};
-  bool shared_by_group = false;
 
   Line line(Value index, int width) const;
 };
@@ -25,6 +28,8 @@ struct Reader {
 /// The part of a row that lies in one segment. Indices into it are u32.
 struct Row {
   Run out;
+  /// The value of every input that is not a reader's.
+  const Line& fixed;
   std::vector<Reader> readers;
   Value first_position;
   Value pitch;
@@ -33,15 +38,18 @@ struct Row {
 
   Value position(Value index) const { return first_position + (cast<u64>(index) * pitch); }
   Value number(Value index) const { return numbers.origin + (cast<u64>(index) * numbers.stride); }
-  Line operands(Value index) const;
-  /// Each operand's values at `width` elements.
-  std::vector<Line> operands(Value index, int width) const;
+  /// The inputs' values at an element, by slot.
+  Line values(Value index) const { return values(index, 1)[0]; }
+  /// Those at each of `width` elements.
+  std::vector<Line> values(Value index, int width) const;
 };
 
 class Rows {
  public:
   /// Declares all the kernel's parameters.
-  Rows(Builder& builder, const FillJob& job, const Geometry& geometry, const Schedule& schedule);
+  Rows(Builder& builder, const Blueprint& blueprint);
+
+  const Value& input(Slot slot) const { return values_[slot.number]; }
 
   /// The u32 in which a checking pass tells the writing pass to do nothing, if there is one.
   const std::optional<Run>& mailbox() const { return mailbox_; }
@@ -69,13 +77,14 @@ class Rows {
   const Value& pitch() const { return strides_[Geometry::position_track].back(); }
 
  private:
-  void shift(Builder& builder, const Shifting& shifting);
+  void shift(const Blueprint& blueprint);
   void locate_row();
   void locate_segment();
   Value offset_of(const Line& place, std::size_t track) const;
 
   const Geometry& geometry_;
   const Schedule& schedule_;
+  Line values_;
   u32 out_buffer_;
   std::vector<Reader> readers_;
   Value row_;

@@ -1,3 +1,5 @@
+// Cube sizes and counts. A CPU needs none; a GPU's are tuned so that its planes stay full.
+
 #include "schedule.hpp"
 
 #include <bit>
@@ -23,14 +25,13 @@ u64 passes_for(const DeviceProperties& device, const Geometry& geometry, u64 ite
 }
 
 /// The power of two of a cube's units that serve a row, which has `items` and wants `units`.
-u32 row_bits_for(const DeviceProperties& device, const Geometry& geometry, u64 units, u64 items) {
+u32 row_bits_for(const Geometry& geometry, u64 units, u64 items) {
   // Fewer neighbours would store parts of sectors.
   const bool stores_lines = geometry.grouping.size != 0 && geometry.band == 0;
   const u64 neighbours = std::min<u64>(items, stores_lines ? 4 : 8);
-  u64 share =
-      std::bit_ceil(std::clamp<u64>(units, neighbours, u64{device.plane_size} * planes_in_cube));
+  u64 share = std::bit_ceil(std::clamp<u64>(units, neighbours, u64{plane_size} * planes_in_cube));
   // A row's last pass leaves part of its share of a plane idle.
-  const auto idle = [&] { return (0 - items) % std::min<u64>(share, device.plane_size); };
+  const auto idle = [&] { return (0 - items) % std::min<u64>(share, plane_size); };
   while (share / 2 >= neighbours && idle() > items / 8) share /= 2;
   return std::countr_zero(share);
 }
@@ -38,8 +39,8 @@ u32 row_bits_for(const DeviceProperties& device, const Geometry& geometry, u64 u
 }  // namespace
 
 Schedule schedule_for(const DeviceProperties& device, const Geometry& geometry) {
-  if (!is_gpu(device)) return {};
-  const u32 units = device.plane_size * planes_in_cube;
+  if (!device.is_gpu) return {};
+  const u32 units = plane_size * planes_in_cube;
   const bool has_rows = geometry.shape.size() > 1;
   return {.dim = has_rows ? CubeDim{1, units} : CubeDim{units},
           .grid_stride = geometry.grouping.steps == 1,
@@ -56,7 +57,7 @@ Grid grid_for(const DeviceProperties& device, const Geometry& geometry, const Sc
   const u64 units = schedule.grid_stride
                         ? ceil_div(items, passes_for(device, geometry, items * rows * segments))
                         : items;
-  const u32 bits = schedule.shares_cubes ? row_bits_for(device, geometry, units, items) : 0;
+  const u32 bits = schedule.shares_cubes ? row_bits_for(geometry, units, items) : 0;
   const u64 rows_in_cube = schedule.dim.y >> bits;
   const CubeCount count{ceil_div(units, u64{schedule.dim.x} << bits),
                         std::min(ceil_div(rows, rows_in_cube), device.max_cube_count.y), segments};

@@ -1,19 +1,16 @@
-#include "randjit/distributions/detail/shifting.hpp"
+// Checks and binds a window's shifts on the host, and applies them in the kernel.
+
+#include "shifting.hpp"
 
 #include "geometry.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/line.hpp"
 
 namespace randjit::detail {
 namespace {
 
-constexpr std::size_t most_shifts = 2;
 /// Beyond any shape, and yet a start and all its shifts add up without overflow.
 constexpr i64 longest_step = i64{1} << 61;
-
-const Window& window_of(const std::optional<Window>& window) {
-  if (!window) reject("shifts are given without a window; give the window that they move");
-  return *window;
-}
 
 void require_suitable(const Shift& shift, const TensorRef& out) {
   const TensorRef& counts = shift.counts;
@@ -35,56 +32,51 @@ void require_suitable(const Shift& shift, const TensorRef& out) {
 
 }  // namespace
 
-Shifting::Shifting(std::span<const Shift> given, const std::optional<Window>& moved,
-                   const TensorRef& out)
-    : shifts(given), window(window_of(moved)), shape(out.shape()) {
+void require_suitable_shifts(const Job& job) {
+  const std::span<const Shift> shifts = job.where.shifts;
+  if (job.where.window == nullptr) {
+    reject("shifts are given without a window; give the window that they move");
+  }
   if (shifts.size() > most_shifts) {
     reject("{} shifts are given; give at most {}", shifts.size(), most_shifts);
   }
-  for (const Shift& shift : shifts) require_suitable(shift, out);
+  for (const Shift& shift : shifts) require_suitable(shift, job.out);
 }
 
-void Shifting::append_key(std::pmr::vector<u64>& key) const {
-  key.insert(key.end(), {shape.size(), shifts.size()});
-  for (const Shift& shift : shifts) key.push_back(static_cast<u64>(shift.counts.dtype()));
-  for (const Follower& follower : followers) key.push_back(follower.operand);
+ShiftSlots bind_shifts(Inputs& inputs, const Job& job) {
+  const Window& window = *job.where.window;
+  const std::size_t rank = inputs.bake("shifted_axes", job.out.rank());
+  Dims last_start = window.global_shape;
+  for (std::size_t axis = 0; axis < rank; ++axis) last_start[axis] -= job.out.shape()[axis];
+  ShiftSlots slots{inputs.numbers(window.start), inputs.numbers(last_start), {}, {}};
+  for (std::size_t n = 0; n < job.where.shifts.size(); ++n) {
+    const auto& [counts, units] = job.where.shifts[n];
+    slots.counts[n] = {inputs.table(counts.dtype(), counts.data()),
+                       inputs.number(DType::u64, counts.strides()[0]), inputs.numbers(units)};
+  }
+  slots.strides =
+      inputs.numbers(job.where.by_counters ? Dims::filled(rank, 0) : position_strides(job));
+  slots.strides.count += inputs.numbers(dense_strides(window.global_shape)).count;
+  for (const Follower& follower : job.recipe.followers) {
+    inputs.bake("follower", follower.slot.number);
+    slots.strides.count += inputs.numbers(follower.strides).count;
+  }
+  return slots;
 }
 
-void Shifting::append_arguments(std::pmr::vector<u64>& words, const FillJob& job) const {
-  const auto append = [&](const Dims& dims) {
-    words.insert(words.end(), dims.begin(), dims.end());
-  };
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    words.push_back(window.start[axis]);
-    words.push_back(window.global_shape[axis] - shape[axis]);
-  }
-  for (const Shift& shift : shifts) {
-    words.push_back(std::bit_cast<u64>(shift.counts.data()));
-    words.push_back(shift.counts.strides()[0]);
-    append(shift.units);
-  }
-  // Without a window of the driver's, followers number the draws.
-  append(job.window != nullptr ? position_strides(job) : Dims::filled(shape.size(), 0));
-  append(dense_strides(window.global_shape));
-  for (const Follower& follower : followers) append(follower.strides);
-}
-
-ShiftedStart::ShiftedStart(Builder& builder, const Shifting& shifting) {
-  const std::size_t rank = shifting.shape.size();
-  Line start;
-  Line last_start;
-  while (start.size() < rank) {
-    start.push_back(builder.add_scalar(DType::i64));
-    last_start.push_back(builder.add_scalar(DType::i64));
-  }
+ShiftedStart::ShiftedStart(const Job& job, const ShiftSlots& slots, const Line& values) {
+  const std::size_t rank = job.out.rank();
+  const Line start = cast<i64>(slots.start.in(values));
+  const Line last_start = cast<i64>(slots.last_start.in(values));
   Line moved(rank, constant(DType::i64, 0));
-  for (const Shift& shift : shifting.shifts) {
-    const Run counts{.buffer = builder.add_buffer(shift.counts.dtype(), Parameter::Kind::input),
-                     .stride = builder.add_scalar(DType::u64),
+  for (const auto& [buffer, stride, units] :
+       std::span(slots.counts).first(job.where.shifts.size())) {
+    const Run counts{.buffer = buffer.number,
+                     .stride = values[stride.number],
                      .length = constant(DType::u32, rank)};
     for (std::size_t axis = 0; axis < rank; ++axis) {
       const Value count = cast<i64>(counts.load(constant(DType::u32, axis), 1)[0]);
-      const Value unit = builder.add_scalar(DType::i64);
+      const Value unit = cast<i64>(values[units.first + axis]);
       const Value step = count * unit;
       checks.push_back(
           {mul_hi(count, unit) == (step >> 63) && step <= longest_step && step >= -longest_step,
@@ -104,14 +96,15 @@ ShiftedStart::ShiftedStart(Builder& builder, const Shifting& shifting) {
   }
   Value inside = true;
   for (const Check& check : checks) inside = inside && check.holds;
+  u32 stride = slots.strides.first;
   const auto along_next_strides = [&] {
     Value sum = constant(DType::u64, 0);
-    for (const Value& step : moved) sum = sum + (cast<u64>(step) * builder.add_scalar(DType::u64));
+    for (const Value& step : moved) sum = sum + (cast<u64>(step) * values[stride++]);
     return select(inside, sum, 0);
   };
   position = along_next_strides();
   number = along_next_strides();
-  while (operands.size() < shifting.followers.size()) operands.push_back(along_next_strides());
+  while (followers.size() < job.recipe.followers.size()) followers.push_back(along_next_strides());
 }
 
 }  // namespace randjit::detail

@@ -83,7 +83,7 @@ class HostBuildDevice final : public detail::CachingDevice {
   DeviceProperties properties_{.name = "cuda-source",
                                .description = "CUDA source built for the host",
                                .place = Place::host(),
-                               .plane_size = 32,
+                               .is_gpu = true,
                                .max_cube_count = {0x7FFFFFFF, 65535, 65535},
                                .resident_units = 512};
 };

@@ -44,10 +44,24 @@ struct Operand {
   u64 extend(u64 bits) const { return ((bits & mask) ^ sign) - sign; }
 };
 
-enum class Space : u8 { global, param, local };
+enum class Space : u8 { global, param, local, shared };
 
 struct Statement {
-  enum class Kind : u8 { compute, pack, unpack, load, store, compare_and_swap, branch, exit };
+  enum class Kind : u8 {
+    compute,
+    pack,
+    unpack,
+    load,
+    store,
+    compare_and_swap,
+    atomic,
+    branch,
+    barrier,
+    shuffle,
+    butterfly,
+    ballot,
+    exit
+  };
   Kind kind = Kind::exit;
   /// It runs when this register's low bit equals `expected`.
   u32 guard = 0;
@@ -75,6 +89,9 @@ struct Code {
   std::size_t parameter_count = 0;
   u64 most_units_per_cube = 1024;
   std::size_t local_bytes = 0;
+  std::size_t shared_bytes = 0;
+  /// Some statement makes a unit wait for others.
+  bool waits = false;
   /// The module's own arrays, which lie in global memory from `table_address` on.
   std::vector<std::byte> tables;
   /// Each register's first value.

@@ -131,6 +131,10 @@ class Parser {
     } else if (words[0] == ".local" && words.size() == 6 && words[3] == ".b8") {
       define(words[4], code_.local_bytes);
       code_.local_bytes += ceil_div(number(words[5]), 16) * 16;
+    } else if (words[0] == ".shared" && (words.size() == 5 || words[3] == ".b8")) {
+      // An array that is only ever used at one index becomes a single number.
+      define(words[4], code_.shared_bytes);
+      code_.shared_bytes += words.size() == 5 ? 8 : ceil_div(number(words[5]), 8) * 8;
     } else if (words[0] != ".pragma") {
       unknown();
     }
@@ -162,6 +166,10 @@ class Parser {
       branches_.emplace_back(code_.statements.size(), operands.at(0));
       return;
     }
+    if (read_meeting(statement, opcode, operands)) {
+      code_.waits = true;
+      return;
+    }
     // Newer targets spell out the default order.
     if ((opcode == "atom.global.cas.b64" || opcode == "atom.relaxed.global.cas.b64") &&
         operands.size() == 4) {
@@ -183,12 +191,52 @@ class Parser {
     statement.type = types.back();
     if (name.starts_with("ld.") || name.starts_with("st.")) {
       read_access(statement, name, operands);
+    } else if (name.starts_with("atom.")) {
+      read_atomic(statement, name, types, operands);
     } else if (name == "mov" && operands.size() > 2) {
       read_vector_move(statement, operands);
     } else if (const auto operation = find_operation(name, types)) {
       read_computation(statement, *operation, operands);
     } else {
       unknown();
+    }
+  }
+
+  /// Only forms in which every unit of the cube or the plane takes part.
+  bool read_meeting(Statement& statement, std::string_view opcode, Words operands) {
+    const std::map<std::string_view, Kind> meetings{{"bar.sync", Kind::barrier},
+                                                    {"shfl.sync.idx.b32", Kind::shuffle},
+                                                    {"shfl.sync.bfly.b32", Kind::butterfly},
+                                                    {"vote.sync.ballot.b32", Kind::ballot}};
+    if (!meetings.contains(opcode)) return false;
+    statement.kind = meetings.at(opcode);
+    if (statement.kind == Kind::barrier && operands != Words{"0"}) unknown();
+    // Nothing may use the predicate that says whether the source lane was in range.
+    operands[0] = operands[0].substr(0, operands[0].find('|'));
+    for (std::size_t n = 0; n < operands.size(); ++n) {
+      statement.operands.at(n) = operand(operands[n], {.width = 32});
+    }
+    return true;
+  }
+
+  /// `atom.space.operation old, [address + offset], value`
+  void read_atomic(Statement& statement, std::string_view name, std::span<const Type> types,
+                   Words operands) {
+    const Words parts = split(name, ".");
+    const auto operation = find_operation(parts.back(), types);
+    const bool is_shared = std::ranges::count(parts, "shared") != 0;
+    if (operands.size() == 4) {
+      statement.offset = number(operands[2]);
+      operands.erase(operands.begin() + 2);
+    }
+    if (!operation || operands.size() != 3 ||
+        (!is_shared && std::ranges::count(parts, "global") == 0))
+      unknown();
+    statement.kind = Kind::atomic;
+    statement.compute = operation->compute;
+    statement.space = is_shared ? Space::shared : Space::global;
+    for (std::size_t n = 0; n < 3; ++n) {
+      statement.operands[n] = operand(operands[n], n == 1 ? Type{} : statement.type);
     }
   }
 
@@ -231,6 +279,8 @@ class Parser {
                                                    {"st.global", Space::global},
                                                    {"ld.param", Space::param},
                                                    {"ld.local", Space::local},
+                                                   {"ld.shared", Space::shared},
+                                                   {"st.shared", Space::shared},
                                                    {"st.local", Space::local},
                                                    {"ld.volatile.global", Space::global},
                                                    {"st.volatile.global", Space::global}};

@@ -17,6 +17,9 @@ struct Queue {
   void* stream = nullptr;
   int threads = 0;
 };
+/// Rejects a number that `Client::with_threads` would.
+int checked_threads(i64 threads);
+
 }  // namespace detail
 
 /// Copyable access to one device's queue. Get one from `open_device`. Safe across threads.
@@ -49,6 +52,11 @@ class Client {
     read_into(handle, std::as_writable_bytes(std::span(values)));
     return values;
   }
+
+  /// A view of a copy of `tensor`, whose memory `keep` is given, unless it is already at that
+  /// place.
+  TensorRef to_device(const TensorRef& tensor, std::vector<Handle>& keep) const;
+  TensorRef to_host(const TensorRef& tensor, std::vector<Handle>& keep) const;
 
   /// Waits for queued work.
   void sync() const;

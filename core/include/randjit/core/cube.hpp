@@ -9,6 +9,12 @@ namespace randjit {
 
 class Client;
 
+/// The units of a plane, on every device: those of a cube whose `unit_pos() / 32` is the same.
+inline constexpr u32 plane_size = 32;
+
+/// The shared memory that every device gives a cube.
+inline constexpr u64 portable_shared_bytes = u64{48} << 10;
+
 /// Units per cube. It is part of a kernel's identity, so a new one compiles again.
 struct CubeDim {
   u32 x = 1;
@@ -40,12 +46,14 @@ struct DeviceProperties {
   std::string name;
   std::string description;
   Place place;
-  /// Units that run in lockstep: a warp, or a SIMD register of 32-bit lanes.
-  u32 plane_size = 1;
+  /// Cubes run in hardware, where a unit costs something to start and stores go by whole planes.
+  bool is_gpu = false;
+  u32 plane_size = randjit::plane_size;
+  u64 max_shared_bytes = portable_shared_bytes;
   u32 max_units_per_cube = 1024;
   CubeDim max_cube_dim{1024, 1024, 64};
   CubeCount max_cube_count;
-  /// Units that a GPU holds at once. Zero where a unit costs nothing to start, as on a CPU.
+  /// Units that a GPU holds at once.
   u64 resident_units = 0;
 };
 

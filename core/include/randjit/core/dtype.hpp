@@ -25,21 +25,67 @@ enum class bf16 : u16 {};
 
 enum class DType : u8 { boolean, u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64 };
 
-inline constexpr std::array all_dtypes{
-    DType::boolean, DType::u8,  DType::u16, DType::u32,  DType::u64, DType::i8, DType::i16,
-    DType::i32,     DType::i64, DType::f16, DType::bf16, DType::f32, DType::f64};
+namespace detail {
 
-constexpr bool is_unsigned(DType type) { return type >= DType::u8 && type <= DType::u64; }
-constexpr bool is_signed(DType type) { return type >= DType::i8 && type <= DType::i64; }
-constexpr bool is_integer(DType type) { return is_unsigned(type) || is_signed(type); }
-constexpr bool is_float(DType type) { return type >= DType::f16; }
-constexpr bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
+struct DTypeRow {
+  enum class Kind : u8 { boolean, unsigned_integer, signed_integer, real };
+
+  std::string_view name;
+  std::string_view numpy_name;
+  Kind kind;
+  u8 size;
+  /// Of a float, without the hidden bit. The sign and the exponent take the rest.
+  u8 fraction_bits = 0;
+  /// NumPy's `dtype.kind`, which is V for a type that NumPy itself lacks.
+  char numpy_kind = "buif"[static_cast<int>(kind)];
+};
+
+/// In the order of `DType`.
+inline constexpr auto dtype_rows = [] {
+  using enum DTypeRow::Kind;
+  return std::to_array<DTypeRow>({
+      {"bool", "bool_", boolean, 1},
+      {"u8", "uint8", unsigned_integer, 1},
+      {"u16", "uint16", unsigned_integer, 2},
+      {"u32", "uint32", unsigned_integer, 4},
+      {"u64", "uint64", unsigned_integer, 8},
+      {"i8", "int8", signed_integer, 1},
+      {"i16", "int16", signed_integer, 2},
+      {"i32", "int32", signed_integer, 4},
+      {"i64", "int64", signed_integer, 8},
+      {"f16", "float16", real, 2, 10},
+      {"bf16", "bfloat16", real, 2, 7, 'V'},
+      {"f32", "float32", real, 4, 23},
+      {"f64", "float64", real, 8, 52},
+  });
+}();
+
+constexpr const DTypeRow& row_of(DType type) { return dtype_rows[static_cast<u8>(type)]; }
+
+}  // namespace detail
+
+inline constexpr auto all_dtypes = [] {
+  std::array<DType, detail::dtype_rows.size()> all{};
+  for (std::size_t n = 0; n < all.size(); ++n) all[n] = static_cast<DType>(n);
+  return all;
+}();
 
 /// Bytes in memory. A boolean takes one.
-constexpr int size_of(DType type) {
-  constexpr std::array<u8, all_dtypes.size()> sizes{1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
-  return sizes[static_cast<u8>(type)];
+constexpr int size_of(DType type) { return detail::row_of(type).size; }
+
+constexpr bool is_unsigned(DType type) {
+  return detail::row_of(type).kind == detail::DTypeRow::Kind::unsigned_integer;
 }
+constexpr bool is_signed(DType type) {
+  return detail::row_of(type).kind == detail::DTypeRow::Kind::signed_integer;
+}
+constexpr bool is_integer(DType type) { return is_unsigned(type) || is_signed(type); }
+constexpr bool is_float(DType type) {
+  return detail::row_of(type).kind == detail::DTypeRow::Kind::real;
+}
+/// A float that is only stored, and computes as f32.
+constexpr bool is_half(DType type) { return is_float(type) && size_of(type) < 4; }
+
 constexpr int bits_of(DType type) { return 8 * size_of(type); }
 
 /// The unsigned integer type of the same size.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -19,6 +20,12 @@ class FunctionRef<Result(Args...)> {
       : function_(std::addressof(function)), call_([](const void* target, Args... args) -> Result {
           return static_cast<Result>(
               (*static_cast<const Function*>(target))(std::forward<Args>(args)...));
+        }) {}
+
+  FunctionRef(Result (&function)(Args...))
+      : function_(reinterpret_cast<const void*>(&function)),
+        call_([](const void* target, Args... args) {
+          return std::bit_cast<Result (*)(Args...)>(target)(std::forward<Args>(args)...);
         }) {}
 
   Result operator()(Args... args) const { return call_(function_, std::forward<Args>(args)...); }

@@ -6,6 +6,9 @@
 
 #include "randjit/core/client.hpp"
 #include "randjit/core/control.hpp"
+#include "randjit/core/cooperate.hpp"
+#include "randjit/core/key_words.hpp"
+#include "randjit/core/line.hpp"
 #include "randjit/core/unit.hpp"
 #include "randjit/core/view.hpp"
 
@@ -18,17 +21,24 @@ struct Comptime {
   operator T() const { return value; }
 };
 
+/// A key inside a kernel, as four u32. The launch passes a `Key`, or a tensor of its words, which
+/// is read when the kernel runs.
+struct KeyArg {
+  std::array<Value, 4> words;
+};
+
 /// What a launch passes for one kernel parameter.
-using Argument = std::variant<Scalar, TensorRef>;
+using Argument = std::variant<Scalar, TensorRef, KeyWords>;
 
 enum class Bounds : u8 { checked, unchecked };
 
 namespace detail {
 
+class Executable;
 struct Program;
 
 struct KernelParameter {
-  enum class Role : u8 { input, output, scalar, comptime };
+  enum class Role : u8 { input, output, scalar, comptime, key };
   Role role;
   std::optional<DType> type;
 };
@@ -36,6 +46,7 @@ struct KernelParameter {
 struct TracedArgument {
   Value value;
   std::shared_ptr<const ViewLayout> view;
+  KeyArg key;
 };
 
 template <class T>
@@ -61,6 +72,12 @@ struct Binding<Val<T>> {
   static Val<T> bind(const TracedArgument& argument) { return argument.value; }
 };
 
+template <>
+struct Binding<KeyArg> {
+  static KernelParameter parameter() { return {KernelParameter::Role::key, {}}; }
+  static KeyArg bind(const TracedArgument& argument) { return argument.key; }
+};
+
 template <class T>
 struct Binding<Comptime<T>> {
   static KernelParameter parameter() { return {KernelParameter::Role::comptime, dtype_of<T>()}; }
@@ -76,6 +93,23 @@ struct Binding<Comptime<T>> {
 
 }  // namespace detail
 
+/// A launch that is checked and compiled. It borrows its tensors' memory.
+class BoundLaunch {
+ public:
+  /// Queues it, and neither traces nor allocates.
+  void run() const;
+
+ private:
+  friend class Kernel;
+  BoundLaunch(Client client, CubeCount count) : client_(std::move(client)), count_(count) {}
+
+  Client client_;
+  CubeCount count_;
+  /// Null when there are no cubes.
+  std::shared_ptr<const detail::Executable> kernel_;
+  std::vector<u64> words_;
+};
+
 /// A function of one unit, traced and compiled on first use.
 ///
 ///     Kernel scale{"scale", [](Unit unit, In<f32> x, Out<f32> y, Val<f32> a) {
@@ -83,7 +117,8 @@ struct Binding<Comptime<T>> {
 ///     }};
 ///
 /// After the Unit, parameters are `In<T>`, `Out<T>`, `Input` or `Output` (any dtype), `Val<T>`
-/// (a number at run time) or `Comptime<T>`. New sizes, addresses and `Val`s never compile again.
+/// (a number at run time), `Comptime<T>` or `KeyArg`. New sizes, addresses and `Val`s never compile
+/// again.
 class Kernel {
  public:
   template <class Function>
@@ -106,7 +141,16 @@ class Kernel {
   }
 
   void launch_with(const Client& client, CubeCount count, CubeDim dim,
-                   std::span<const Argument> arguments, Bounds bounds = Bounds::checked) const;
+                   std::span<const Argument> arguments, Bounds bounds = Bounds::checked) const {
+    bind_with(client, count, dim, arguments, bounds).run();
+  }
+
+  /// Does all of `launch` but the queueing, for a launch that is to be repeated.
+  template <class... Args>
+  BoundLaunch bind(const Client& client, CubeCount count, CubeDim dim, const Args&... args) const {
+    return bind_with(client, count, dim, std::array<Argument, sizeof...(Args)>{args...},
+                     Bounds::checked);
+  }
 
   /// The IR that such a launch compiles.
   detail::Program trace(CubeDim dim, std::span<const Argument> arguments,
@@ -125,7 +169,12 @@ class Kernel {
     };
   }
 
-  void require_matching(std::span<const Argument> arguments) const;
+  struct Declared;
+  Declared declare(CubeDim dim, std::span<const Argument> arguments, Bounds bounds) const;
+  BoundLaunch bind_with(const Client& client, CubeCount count, CubeDim dim,
+                        std::span<const Argument> arguments, Bounds bounds) const;
+  detail::Program run_body(const Declared& declared, bool lends_shared) const;
+  detail::Program program_of(const Declared& declared) const;
 
   std::string name_;
   u64 id_;

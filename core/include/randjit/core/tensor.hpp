@@ -4,8 +4,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "randjit/core/dims.hpp"
+#include "randjit/core/function_ref.hpp"
 #include "randjit/core/scalar.hpp"
 
 namespace randjit {
@@ -103,6 +105,11 @@ class TensorRef {
   TensorRef within(const Handle& copy) const;
   /// The element of a host tensor that lies `offset` elements from the first, by its strides.
   Scalar at_offset(i64 offset) const;
+
+  /// Visits a host tensor's elements in row-major order, in as few runs of bytes as it can.
+  void for_each_run(FunctionRef<void(std::span<const std::byte>)> visit) const;
+  /// A host tensor's elements in row-major order.
+  std::vector<f64> numbers() const;
 
   /// False if the views lie apart, or interleave as two columns of a matrix do.
   bool may_share_memory(const TensorRef& other) const;

@@ -18,6 +18,10 @@ class Unit {
 
   Value unit_pos(Axis axis) const;
   Value unit_pos() const;
+  /// The unit's lane in its plane, and that plane's number in the cube.
+  Value unit_pos_plane() const;
+  Value plane_pos() const;
+
   Value cube_pos(Axis axis) const;
   Value cube_pos() const;
   Value cube_dim(Axis axis) const;

@@ -15,12 +15,17 @@ class Builder;
 extern std::atomic<int> traces_in_process;
 }  // namespace detail
 
+namespace on_lines {
+/// Leads argument-dependent lookup from a `Line` to the functions of line.hpp.
+struct Tag {};
+}  // namespace on_lines
+
 /// An immutable value of a kernel. It carries its type at run time, so one function serves f32 and
 /// f64. Operands must have one type, which a C++ literal takes from the other operand.
 ///
 /// Operations on constants give constants, with or without a kernel being traced, so any function
 /// of Values also runs on the host and gives the kernels' bits there.
-class Value {
+class Value : public on_lines::Tag {
  public:
   Value() = default;
   template <class T>

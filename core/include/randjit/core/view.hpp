@@ -10,8 +10,8 @@ namespace detail {
 struct ViewLayout;
 }
 
-/// A tensor inside a kernel, indexed by row-major position whatever its strides. Indices are u64.
-/// In a checked launch, stray loads give zero and stray stores vanish.
+/// A tensor inside a kernel, indexed by row-major position whatever its strides. Indices are
+/// integers of any type. In a checked launch, stray loads give zero and stray stores vanish.
 class Input {
  public:
   explicit Input(std::shared_ptr<const detail::ViewLayout> layout) : layout_(std::move(layout)) {}
@@ -41,6 +41,22 @@ class Output : public Input {
   void store(Value index, Value value) const;
   /// Writes the elements from `index * line.size()` on.
   void store_line(Value index, const Line& line) const;
+
+  // Updates of 32-bit and 64-bit integers that any number of units may make at once, as long as all
+  // make the same kind. They return nothing, since the old value would depend on the units' order.
+  void atomic_add(Value index, Value value) const;
+  void atomic_min(Value index, Value value) const;
+  void atomic_max(Value index, Value value) const;
+  void atomic_and(Value index, Value value) const;
+  void atomic_or(Value index, Value value) const;
+  void atomic_xor(Value index, Value value) const;
+};
+
+/// An array that the units of one cube share. It holds zeros when the cube starts, and is always
+/// checked. Between two calls of `sync_cube`, no unit may write what another reads or writes.
+class SharedMemory : public Output {
+ public:
+  SharedMemory(DType dtype, i64 length);
 };
 
 /// An Input that must hold `T`.

@@ -1,3 +1,5 @@
+// What all layouts share: each block is computed once, and no draw is used in two ways.
+
 #include "randjit/distributions/detail/draw_source.hpp"
 
 #include "randjit/core/detail/builder.hpp"
@@ -37,8 +39,8 @@ Line Memo::get(const Name& name, DType type, std::size_t width, Value needed,
   return line;
 }
 
-Value DrawSource::normal(const KeyPath& path, u64 plane, DType word) {
-  const NormalWords words = normal_words(path, plane, word);
+Value DrawSource::normal(const KeyPath& path, u64 shelf, DType word) {
+  const NormalWords words = normal_words(path, shelf, word);
   const auto pair = box_muller(words.radius, words.angle);
   return select(words.second, pair[1], pair[0]);
 }

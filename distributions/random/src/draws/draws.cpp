@@ -1,3 +1,5 @@
+// What a sampler sees: numbered draws, rejection loops and sites, on top of a `DrawSource`.
+
 #include "randjit/distributions/draws.hpp"
 
 #include "randjit/core/detail/builder.hpp"
@@ -62,7 +64,7 @@ Value Draws::bits(u32 number, DType type) const {
   require_number("draw", number);
   source_->claim_draw(scope_, number, type, false);
   const auto first = [&] {
-    return source_->field(scope_.path, detail::plane_of(scope_.loop, number), type);
+    return source_->field(scope_.path, detail::shelf_of(scope_.loop, number), type);
   };
   if (scope_.attempt == nullptr) return first();
   const Line words = side_words(*source_, scope_, number, false);
@@ -94,8 +96,8 @@ Value Draws::normal(u32 number, std::optional<DType> type) const {
   const DType word = unsigned_of(float_type(type));
   require_number("draw", number);
   source_->claim_draw(scope_, number, word, true);
-  const u64 plane = detail::plane_of(scope_.loop, number);
-  if (scope_.attempt == nullptr) return source_->normal(scope_.path, plane, word);
+  const u64 shelf = detail::shelf_of(scope_.loop, number);
+  if (scope_.attempt == nullptr) return source_->normal(scope_.path, shelf, word);
 
   const bool wide = word == DType::u64;
   const Line side = side_words(*source_, scope_, number, wide);
@@ -103,7 +105,7 @@ Value Draws::normal(u32 number, std::optional<DType> type) const {
                                 wide ? join(side[2], side[3]) : side[1], false};
   if (scope_.attempt->may_be_first) {
     const Value first = scope_.attempt->serial == 0;
-    const auto paired = source_->normal_words(scope_.path, plane, word);
+    const auto paired = source_->normal_words(scope_.path, shelf, word);
     words = {select(first, paired.radius, words.radius), select(first, paired.angle, words.angle),
              first && paired.second};
   }

@@ -1,4 +1,7 @@
-#include "layout.hpp"
+// Which block and field each draw reads: for one element, for one round of its retries, and for a
+// group.
+
+#include "randjit/distributions/detail/layout.hpp"
 
 #include "../engines/engines.hpp"
 #include "randjit/core/detail/builder.hpp"
@@ -7,9 +10,9 @@
 namespace randjit::detail {
 namespace {
 
-/// A plane is 2^59 blocks, enough for 2^60 fields of 64 bits, so sixteen fit below block 2^63.
-constexpr u64 planes_per_key = 16;
-constexpr int plane_shift_in_high_word = 59 - 32;
+/// A shelf is 2^59 blocks, enough for 2^60 fields of 64 bits, so sixteen fit below block 2^63.
+constexpr u64 shelves_per_key = 16;
+constexpr int shelf_shift_in_high_word = 59 - 32;
 /// The bits of a position's high word from 2^60 up.
 constexpr u32 lap_mask = 0xF000'0000;
 
@@ -65,12 +68,12 @@ Quad<Value> NativeSource::key_at(const KeyPath& path) const {
   return key;
 }
 
-Quad<Value> NativeSource::main_block(const KeyPath& path, u64 plane, Value low, Value high,
+Quad<Value> NativeSource::main_block(const KeyPath& path, u64 shelf, Value low, Value high,
                                      bool resume, Value lap) const {
   Quad<Value> key = key_at(path);
-  if (plane >= planes_per_key) key = child_key(key, Tag::planes, plane / planes_per_key);
+  if (shelf >= shelves_per_key) key = child_key(key, Tag::shelves, shelf / shelves_per_key);
   return engine_block(engine_, key, low,
-                      high | ((plane % planes_per_key) << plane_shift_in_high_word), resume, lap);
+                      high | ((shelf % shelves_per_key) << shelf_shift_in_high_word), resume, lap);
 }
 
 Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value serial) {
@@ -81,14 +84,14 @@ Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value seri
       high_half(at));
 }
 
-Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
+Line ElementSource::block_fields(const KeyPath& path, u64 shelf, DType type) {
   const Line block =
-      memo().get({path, plane, bits_of(type)}, DType::u32, 4, reads(path, plane), [&] {
+      memo().get({path, shelf, bits_of(type)}, DType::u32, 4, reads(path, shelf), [&] {
         const Value number =
             (indexed_ ? position_ % max_elements : position_) / fields_per_block(type);
         const Value lap = indexed_ ? high_half(position_) & lap_mask : Value(0);
         const Quad<Value> words =
-            main_block(path, plane, low_half(number), high_half(number), false, lap);
+            main_block(path, shelf, low_half(number), high_half(number), false, lap);
         return Line(words.begin(), words.end());
       });
   Line fields;
@@ -96,12 +99,12 @@ Line ElementSource::block_fields(const KeyPath& path, u64 plane, DType type) {
   return fields;
 }
 
-Value ElementSource::field(const KeyPath& path, u64 plane, DType type) {
-  return pick(block_fields(path, plane, type), low_half(position_));
+Value ElementSource::field(const KeyPath& path, u64 shelf, DType type) {
+  return pick(block_fields(path, shelf, type), low_half(position_));
 }
 
-DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 plane, DType word) {
-  return pair_at(block_fields(path, plane, word), low_half(position_));
+DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 shelf, DType word) {
+  return pair_at(block_fields(path, shelf, word), low_half(position_));
 }
 
 RoundSource::RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop,
@@ -112,12 +115,12 @@ RoundSource::RoundSource(Engine engine, const Quad<Value>& key, Value position, 
       is_first_(round == 0),
       depth_(Builder::current().depth()) {}
 
-/// Only a first attempt reads the loop's own planes, and those of the keys below it.
-Value RoundSource::reads(const KeyPath& path, u64 plane) const {
+/// Only a first attempt reads the loop's own shelves, and those of the keys below it.
+Value RoundSource::reads(const KeyPath& path, u64 shelf) const {
   const auto& [own, loop] = loop_;
   const auto [in_own, below] = std::ranges::mismatch(own, path);
   if (!attempting_ || in_own != own.end()) return true;
-  return (below == path.end() ? loop_of(plane) : below->second >> 32) == loop ? is_first_
+  return (below == path.end() ? loop_of(shelf) : below->second >> 32) == loop ? is_first_
                                                                               : Value(true);
 }
 
@@ -135,12 +138,12 @@ bool RoundSource::take_over(const DrawScope& scope, FunctionRef<Value(Value)> at
   return true;
 }
 
-Line GroupSource::compute_fields(const KeyPath& path, u64 plane, DType type) const {
+Line GroupSource::compute_fields(const KeyPath& path, u64 shelf, DType type) const {
   const int per_block = fields_per_block(type);
   // Segments are aligned, so the low word cannot wrap and the high word is the same for all units.
   const Value base = group_.segment_start / per_block;
   const auto block_at = [&](Value offset) {
-    return main_block(path, plane, low_half(base) + offset, high_half(base), true);
+    return main_block(path, shelf, low_half(base) + offset, high_half(base), true);
   };
   Line fields;
   if (group_.size >= per_block) {
@@ -165,23 +168,23 @@ Line GroupSource::compute_fields(const KeyPath& path, u64 plane, DType type) con
   return own;
 }
 
-Line GroupSource::fields(const KeyPath& path, u64 plane, DType type) {
-  return memo().get({path, plane, bits_of(type)}, type, group_.size, true,
-                    [&] { return compute_fields(path, plane, type); });
+Line GroupSource::fields(const KeyPath& path, u64 shelf, DType type) {
+  return memo().get({path, shelf, bits_of(type)}, type, group_.size, true,
+                    [&] { return compute_fields(path, shelf, type); });
 }
 
-Value GroupSource::field(const KeyPath& path, u64 plane, DType type) {
-  return pick(fields(path, plane, type), offset_);
+Value GroupSource::field(const KeyPath& path, u64 shelf, DType type) {
+  return pick(fields(path, shelf, type), offset_);
 }
 
-DrawSource::NormalWords GroupSource::normal_words(const KeyPath& path, u64 plane, DType word) {
-  return pair_at(fields(path, plane, word), offset_);
+DrawSource::NormalWords GroupSource::normal_words(const KeyPath& path, u64 shelf, DType word) {
+  return pair_at(fields(path, shelf, word), offset_);
 }
 
-Value GroupSource::normal(const KeyPath& path, u64 plane, DType word) {
+Value GroupSource::normal(const KeyPath& path, u64 shelf, DType word) {
   const DType type = word == DType::u64 ? DType::f64 : DType::f32;
-  const Line normals = memo().get({path, plane, -bits_of(word)}, type, group_.size, true, [&] {
-    Line values = compute_fields(path, plane, word);
+  const Line normals = memo().get({path, shelf, -bits_of(word)}, type, group_.size, true, [&] {
+    Line values = compute_fields(path, shelf, word);
     for (std::size_t n = 0; n < values.size(); n += 2) {
       std::ranges::copy(box_muller(values[n], values[n + 1]), &values[n]);
     }

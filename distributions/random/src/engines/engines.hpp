@@ -1,14 +1,13 @@
 #pragma once
 
 #include "randjit/distributions/detail/derive.hpp"
+#include "randjit/distributions/detail/recipe.hpp"
 #include "randjit/distributions/engine.hpp"
 
 namespace randjit::detail {
 
-/// `taus_lcg` is made in tiles of this many virtual units, each of which steps through this many
-/// blocks. Block n of a tile is step n / 64 of unit n % 64. Both numbers are part of the stream.
-inline constexpr u32 taus_tile_units = 64;
-inline constexpr u32 taus_tile_steps = 32;
+/// How groups of `size` elements are best dealt out to units.
+Grouping grouping_for(Engine engine, int size);
 
 /// Block (low, high) of the main stream of `key`.
 ///

@@ -4,7 +4,7 @@
 
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/float_env.hpp"
-#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/detail/job.hpp"
 #include "randjit/distributions/event.hpp"
 
 namespace randjit {

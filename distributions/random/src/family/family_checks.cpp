@@ -8,7 +8,7 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/failure.hpp"
 #include "randjit/core/detail/names.hpp"
-#include "randjit/distributions/detail/driver.hpp"
+#include "randjit/distributions/detail/job.hpp"
 #include "randjit/distributions/family.hpp"
 #include "randjit/distributions/rounding.hpp"
 

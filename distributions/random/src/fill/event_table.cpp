@@ -28,27 +28,9 @@ TensorRef as_given(const TensorRef& rows, std::size_t own_axes) {
   return {rows.data(), {rows.dtype(), rest(rows.shape()), rest(rows.strides())}, rows.place()};
 }
 
-/// Appends, in row-major order, the host elements that start at `offset` and run from `axis` on.
-void gather(const TensorRef& tensor, i64 offset, std::size_t axis, std::vector<f64>& numbers) {
-  for (i64 n = 0; n < tensor.shape()[axis]; ++n, offset += tensor.strides()[axis]) {
-    if (axis + 1 < tensor.rank()) {
-      gather(tensor, offset, axis + 1, numbers);
-    } else {
-      numbers.push_back(tensor.at_offset(offset).real());
-    }
-  }
-}
-
-std::vector<f64> read_numbers(const Client& client, TensorRef tensor) {
-  std::vector<std::byte> copy;
-  if (tensor.place() != Place::host()) {
-    copy = client.read<std::byte>(tensor.extent());
-    tensor = tensor.within(Handle::borrow(copy.data(), copy.size()));
-  }
-  std::vector<f64> numbers;
-  numbers.reserve(tensor.size());
-  gather(tensor, 0, 0, numbers);
-  return numbers;
+std::vector<f64> read_numbers(const Client& client, const TensorRef& tensor) {
+  std::vector<Handle> copy;
+  return client.to_host(tensor, copy).numbers();
 }
 
 void upload(const Client& client, const std::vector<u64>& words, DType type, const Handle& into) {

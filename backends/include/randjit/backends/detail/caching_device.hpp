@@ -1,21 +1,19 @@
 #pragma once
 
-#include <list>
 #include <mutex>
-#include <unordered_map>
 
 #include "randjit/core/detail/device.hpp"
+#include "randjit/core/detail/recent.hpp"
 
 namespace randjit::detail {
 
-/// A device with a bounded cache of kernels in memory. Each key is traced once and each distinct
+/// A device with a bounded cache of kernels in memory. Each id is traced once and each distinct
 /// program compiled once, outside the cache's lock. The least recently used go first.
 class CachingDevice : public Device {
  public:
-  explicit CachingDevice(std::size_t capacity = 2048) : capacity_(capacity) {}
+  explicit CachingDevice(std::size_t capacity = 2048) : entries_(capacity) {}
 
-  std::shared_ptr<const Executable> kernel(std::string_view key,
-                                           FunctionRef<Program()> trace) final;
+  std::shared_ptr<const Executable> kernel(const KernelId& id, FunctionRef<Program()> trace) final;
 
  protected:
   /// A device that keeps code on disk by a program's digest need not trace to find it.
@@ -28,28 +26,23 @@ class CachingDevice : public Device {
   /// Called under a `DefaultFloatEnv` and a `ForkBarrier`, from any thread.
   virtual std::shared_ptr<const Executable> compile(const Source& source) = 0;
 
-  /// What `work_out` returns for a lasting key.
+  /// What `work_out` returns for the bytes of an id that lasts.
   virtual std::string recall_digest(std::string_view /*key*/, FunctionRef<std::string()> work_out) {
     return work_out();
   }
 
  private:
   struct Entry {
-    std::string key;
     std::mutex building;
     std::shared_ptr<const Executable> executable;
   };
-  using Entries = std::list<std::shared_ptr<Entry>>;
 
   std::shared_ptr<Entry> entry_for(std::string_view key);
   std::shared_ptr<const Executable> once(std::string_view key,
                                          FunctionRef<std::shared_ptr<const Executable>()> build);
 
-  std::size_t capacity_;
   std::mutex mutex_;
-  /// Most recently used first.
-  Entries entries_;
-  std::unordered_map<std::string_view, Entries::iterator> index_;
+  Recent<std::shared_ptr<Entry>> entries_;
 };
 
 }  // namespace randjit::detail

@@ -13,8 +13,7 @@ CpuTarget cpu_target(std::string_view processor);
 std::string cpu_object(const Program& program, std::string_view processor);
 std::string cpu_assembly(const Program& program, std::string_view processor);
 
-/// A device that runs on the host what the emitter writes for `processor`. LLVM splits the vectors
-/// that are too wide, so one machine can test the code of every target.
-std::shared_ptr<Device> make_cpu_device_imitating(std::string_view processor);
+/// A device that compiles for the host what the emitter writes for `target`.
+std::shared_ptr<Device> make_cpu_device_for(const CpuTarget& target);
 
 }  // namespace randjit::detail

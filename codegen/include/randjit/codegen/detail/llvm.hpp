@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cstring>
+#include <optional>
 #include <string>
 
 #include "randjit/core/detail/evaluate_aes.hpp"
@@ -35,15 +38,48 @@ struct CpuCall {
   u64 z;
   std::array<u64, 3> cube_count;
   /// 1 asks for stores that bypass the caches, and so for a fence before another thread reads them.
-  u64 streams;
+  u64 bypasses;
   /// `fail` replaces it for a lesser element.
   Failure failure{};
 };
 using CpuEntry = void (*)(const u64* arguments, CpuCall* call);
 
-/// A module that defines a `CpuEntry` called `program.name`. Variables are stack slots, which the
-/// compiler must promote to registers; it needs no other pass.
-std::string emit_llvm(const Program& program, const CpuTarget& target);
+/// The memory that one cube of a program needs, if its units cooperate.
+struct CubeMemory {
+  u32 bytes;
+  /// So many at the start must be zero when a cube starts.
+  u32 zeroed_bytes;
+};
+
+struct CpuModule {
+  /// Defines a `CpuEntry` called `program.name`. Variables are stack slots, which the compiler must
+  /// promote to registers; it needs no other pass.
+  std::string text;
+  /// If this is there, the entry runs one cube, and must be called by `run_cubes`.
+  std::optional<CubeMemory> cube;
+};
+
+CpuModule emit_llvm(const Program& program, const CpuTarget& target);
+
+/// Runs the cubes numbered from `begin` up to `end`, along x, then y, then z. Of `call` it needs
+/// only the counts and the failure. `block` holds `memory.bytes`.
+inline void run_cubes(CpuEntry entry, std::span<const u64> arguments, CpuCall& call,
+                      CubeMemory memory, std::byte* block, u64 begin, u64 end) {
+  std::array<u64, max_parameters + 3 + all_dtypes.size()> words;
+  u64* position = std::ranges::copy(arguments, words.data()).out;
+  std::fill_n(position + 3, all_dtypes.size(), std::bit_cast<u64>(block));
+  const auto [along_x, along_y, along_z] = call.cube_count;
+  position[0] = begin % along_x;
+  position[1] = begin / along_x % along_y;
+  position[2] = begin / along_x / along_y;
+  for (; begin < end; ++begin) {
+    std::memset(block, 0, memory.zeroed_bytes);
+    entry(words.data(), &call);
+    for (int axis = 0; axis < 3 && ++position[axis] == call.cube_count[axis]; ++axis) {
+      position[axis] = 0;
+    }
+  }
+}
 
 /// A guess at what one unit does.
 struct UnitCost {

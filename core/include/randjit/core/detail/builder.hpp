@@ -30,6 +30,13 @@ class Builder {
   /// Adds a parameter. Arguments are passed in the order of these calls.
   Value add_scalar(DType type);
   u32 add_buffer(DType type, Parameter::Kind kind);
+  void name_buffer(u32 buffer, std::string name) {
+    program_.parameters.at(buffer).name = std::move(name);
+  }
+  u32 add_shared(const SharedArray& array);
+
+  /// Whether the library may take shared memory of its own, where that is only for speed.
+  bool lends_shared = false;
 
   /// The number that `fail` knows a message by.
   u64 add_message(const std::string& message);
@@ -56,6 +63,8 @@ class Builder {
   /// The instruction behind a value that is visible here.
   Id id_of(const Value& value);
   Value value_of(Id id) const;
+  /// How many regions are open around the instruction of a value that is visible here.
+  std::size_t depth_of(const Value& value) { return facts_[id_of(value)].depth; }
   /// The instruction that computed a value; null for a constant.
   const Instruction* definition(const Value& value);
 
@@ -131,12 +140,15 @@ struct Run {
   u32 buffer = 0;
   Value origin = 0;
   Value stride = 1;
-  Value length;
+  Value length{};
   bool checked = true;
+  /// `buffer` is the number of a shared array.
+  bool shared = false;
 
   /// The elements from `index` on. It has the type of `length`.
   Line load(Value index, int width) const;
   void store(Value index, std::span<const Value> values) const;
+  void atomic(Combine combine, Value index, Value value) const;
 };
 
 }  // namespace randjit::detail

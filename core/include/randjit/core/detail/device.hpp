@@ -1,7 +1,7 @@
 #pragma once
 
 #include "randjit/core/client.hpp"
-#include "randjit/core/detail/ir.hpp"
+#include "randjit/core/detail/kernel_id.hpp"
 #include "randjit/core/function_ref.hpp"
 
 namespace randjit::detail {
@@ -12,6 +12,8 @@ struct Launch {
   /// Not empty, and within the device's limits.
   CubeCount count;
   Queue queue;
+  /// A device that looks for races need not. Looking takes memory for each element.
+  bool race_free = false;
 };
 
 /// A compiled kernel. It stays usable after the cache drops it.
@@ -25,9 +27,6 @@ class Executable {
   virtual bool can_fail() const = 0;
 };
 
-/// A key that starts with this word names the same program in every process that runs this build.
-inline constexpr u64 lasting_key_mark = ~u64{0};
-
 /// What a backend implements.
 class Device {
  public:
@@ -35,8 +34,8 @@ class Device {
 
   virtual const DeviceProperties& properties() const = 0;
 
-  /// The kernel that `key` identifies. `trace` is called only when it is not in the cache.
-  virtual std::shared_ptr<const Executable> kernel(std::string_view key,
+  /// The kernel that `id` names. `trace` is called only when it is not in the cache.
+  virtual std::shared_ptr<const Executable> kernel(const KernelId& id,
                                                    FunctionRef<Program()> trace) = 0;
 
   virtual Handle allocate(std::size_t bytes) = 0;
@@ -54,8 +53,11 @@ class Device {
   virtual void* mailbox() { return nullptr; }
 };
 
-/// A number that this process has never returned before, to name a traced function in cache keys.
+/// A number that this process has never returned before, to name a traced function in a `KernelId`.
 u64 unique_id();
+
+/// Rejects a program with more shared memory than the device has.
+void require_within_limits(const DeviceProperties& device, const Program& program);
 
 /// Rejects a launch geometry beyond the device's limits.
 void require_within_limits(const DeviceProperties& device, CubeCount count, CubeDim dim);

@@ -14,12 +14,8 @@ u64 convert(DType to, DType from, u64 bits);
 
 /// The NaN that arithmetic leaves in memory: positive, quiet, with no payload.
 constexpr u64 canonical_nan(DType type) {
-  switch (type) {
-    case DType::f16: return 0x7E00;
-    case DType::bf16: return 0x7FC0;
-    case DType::f32: return 0x7FC00000;
-    default: return 0x7FF8000000000000;
-  }
+  const int quiet_bit = row_of(type).fraction_bits - 1;
+  return max_bits(signed_of(type)) >> quiet_bit << quiet_bit;
 }
 
 /// The least whole number above a boolean's or an integer type's range. It is a power of two, so

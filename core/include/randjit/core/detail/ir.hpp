@@ -9,8 +9,20 @@
 namespace randjit::detail {
 
 /// Which types an arithmetic operation takes. Its operands all have one type, which is also the
-/// result's, except in comparisons.
-enum class Signature : u8 { number, integer, logic, real, comparison, special };
+/// result's, except in comparisons. The other operations have rules of their own, and give: a value
+/// (`special`); a variable or a line (`handle`); nothing (`statement`); or nothing, and yet change
+/// what a launch does (`effect`).
+enum class Signature : u8 {
+  number,
+  integer,
+  logic,
+  real,
+  comparison,
+  special,
+  handle,
+  statement,
+  effect,
+};
 
 // Every operation is defined on every input, by `evaluate` and the reference interpreter.
 // f16 and bf16 are storage types: they are cast to and from f32, selected and moved, no more.
@@ -51,20 +63,30 @@ enum class Signature : u8 { number, integer, logic, real, comparison, special };
                               /* NaN gives 0; between integers: extends the source, wraps */      \
   X(bitcast, 1, special)                                                                          \
   X(join, 2, special)         /* u64 from u32 low and high halves */                              \
-  X(aes_round, 8, special)    /* a line of four u32, from a state and a key of four each; */     \
+  X(aes_round, 8, handle)     /* a line of four u32, from a state and a key of four each; */     \
                               /* `immediate` is 1 in the last round, which mixes no columns */    \
-  X(declare, 1, special)      /* a variable with its first value */                               \
+  X(declare, 1, handle)       /* a variable with its first value */                               \
   X(get, 1, special)          /* variable */                                                      \
-  X(set, 2, special)          /* variable, value */                                               \
-  X(load, 4, special)         /* a line: see Access */                                            \
+  X(set, 2, statement)        /* variable, value */                                               \
+  X(load, 4, handle)          /* a line: see Access */                                            \
   X(element, 1, special)      /* value number `immediate` of a line */                            \
-  X(store, 4, special)        /* see Access; the `width` values follow its four operands */       \
-  X(branch, 1, special)       /* runs region 0 if the operand is true, else region 1 */           \
-  X(loop, 1, special)         /* runs region 0; stops unless the operand is true; runs region */  \
+  X(store, 4, effect)         /* see Access; the `width` values follow its four operands */       \
+  X(branch, 1, statement)     /* runs region 0 if the operand is true, else region 1 */           \
+  X(loop, 1, statement)       /* runs region 0; stops unless the operand is true; runs region */  \
                               /* 1; repeats. The operand may be defined in region 0 */            \
-  X(later, 4, special)        /* see Later */                                                     \
+  X(later, 4, statement)      /* see Later */                                                     \
   X(item, 0, special)         /* u32, in a `later`: the item, or if `immediate` is 1 its round */ \
-  X(fail, 6, special)         /* the words of a `Failure`. The unit goes on; the launch fails */
+  X(fail, 6, effect)          /* the words of a `Failure`. The unit goes on; the launch fails */  \
+  X(atomic, 5, effect)        /* like a store of one value, which `combine` joins to the old */   \
+  X(cube_number, 0, special)  /* u64 position of the cube on x. It is invariant, and so only */   \
+                              /* for programs that run a cube at a time */                        \
+  X(barrier, 0, effect)       /* waits for the cube's units, and shows each what all have stored */ \
+  X(shuffle, 2, special)      /* value, lane: that value of the unit at the u32 lane, modulo */   \
+                              /* 32, of this plane. Like the next, it moves 32 or 64 bits, and */ \
+                              /* its result must not be used if the plane has no such unit */     \
+  X(exchange, 1, special)     /* the value of the unit whose lane is this one's ^ `immediate` */  \
+  X(ballot, 1, special)       /* u32 with a bit for each lane whose boolean is true */            \
+  X(each_unit, 1, statement)  /* see `cut_at_barriers`, the only source of these */
 // clang-format on
 
 enum class Op : u8 {
@@ -83,6 +105,18 @@ const OpInfo& info(Op op);
 /// Whether `evaluate` computes the operation from its operands alone.
 constexpr bool is_arithmetic(Op op) { return op >= Op::add && op <= Op::join; }
 
+/// Whether an operation has a result that others may take as an operand.
+inline bool gives_value(Op op) { return info(op).signature <= Signature::special; }
+
+/// Whether all the units of a plane must reach the operation together.
+constexpr bool spans_plane(Op op) { return op >= Op::shuffle && op <= Op::ballot; }
+
+constexpr bool is_access(Op op) { return op == Op::load || op == Op::store || op == Op::atomic; }
+
+/// What an `atomic` does. Each commutes with itself, so the order of the units cannot show.
+enum class Combine : u8 { add, min, max, bit_and, bit_or, bit_xor };
+std::string_view name_of(Combine combine);
+
 /// An index into `Program::instructions`.
 using Id = u32;
 /// Instructions in order. A value is visible to what follows it in its region, at any depth.
@@ -99,13 +133,16 @@ struct Instruction {
   u16 width = 1;
   /// A load or store honours `Access::length`.
   bool checked = true;
+  /// An access is to `Program::shared[immediate]`, and not to a parameter.
+  bool shared = false;
+  Combine combine = Combine::add;
   /// A branch's region 0, or a `later`, almost never runs.
   bool rare = false;
   /// The result depends only on arguments, positions on y and z, and read-only memory.
   bool invariant = false;
 };
 
-/// The first operands of a load or store on buffer parameter `immediate`. Value j of the line is
+/// The first operands of an access to buffer parameter `immediate`. Value j of the line is
 /// element `origin + stride * (index + j)` of the buffer. The sum `index + j` wraps in its own
 /// type, u32 or u64, and the rest wraps in u64. Where that sum is not below `length`, a checked
 /// load gives zero and a checked store does nothing. Booleans are bytes, and nonzero is true.
@@ -124,10 +161,11 @@ struct Access {
 };
 
 /// The operands of a `later`, which runs its region for the item `base + j` of each set bit j of
-/// `bits`, some time between this point and the end of the launch. An item starts in the round that
-/// bit j of `ahead` gives, and while `again` comes out true it is run in the next round too. The
-/// region, which may define `again`, reads only `item` and invariant values from outside, and no
-/// `later` is nested in it. That lets a CPU gather sparse work from many units into full vectors.
+/// `bits`, some time before the next barrier or the end of the launch. An item starts in the round
+/// that bit j of `ahead` gives, and while `again` comes out true it is run in the next round too.
+/// The region, which may define `again`, reads only `item` and invariant values from outside, and
+/// no `later` is nested in it. That lets a CPU gather sparse work from many units into full
+/// vectors.
 struct Later {
   Id bits;
   Id base;
@@ -148,6 +186,22 @@ struct Parameter {
   enum class Kind : u8 { scalar, input, output };
   Kind kind;
   DType type;
+  /// What errors call a buffer.
+  std::string name{};
+};
+
+/// As in `f32`, `in f32` or `out f32`.
+std::string to_string(Parameter::Kind kind, DType type);
+
+/// Memory of one cube.
+struct SharedArray {
+  DType type;
+  u32 length;
+  /// Otherwise the program writes each element before it uses what it reads there.
+  bool starts_as_zeros = true;
+
+  /// With what pads it to the next array.
+  u64 bytes() const { return ceil_div(u64{length} * size_of(type), 8) * 8; }
 };
 
 /// CUDA passes at most 4 KiB of arguments.
@@ -158,6 +212,7 @@ struct Program {
   std::string name;
   CubeDim cube_dim;
   std::vector<Parameter> parameters;
+  std::vector<SharedArray> shared;
   /// Holds dead instructions too: only those that `body` reaches count.
   std::vector<Instruction> instructions;
   Region body;
@@ -176,14 +231,20 @@ struct Program {
   }
 };
 
-/// Rejects a program that breaks a rule above. Backends may assume that it passed.
+/// Rejects a program that breaks a rule above, or in which a barrier or a plane operation may be
+/// reached by only some of the units that it is for. Backends may assume that it passed.
 void verify(const Program& program);
 
 /// Rejects one instruction whose operands have the wrong number or types.
 void verify_types(const Program& program, const Instruction& instruction);
 
-/// Unlinks whatever no store or `fail` depends on.
-void remove_dead_code(Program& program);
+/// Whether a region holds, at any depth, an instruction whose operation `matches`.
+bool contains(const Program& program, const Region& region, bool (*matches)(Op));
+
+/// Whether the units of a cube work together, so that they cannot run one after another.
+bool cooperates(const Program& program);
+
+u64 shared_bytes(const Program& program);
 
 /// A listing that differs whenever the programs do.
 std::string to_string(const Program& program);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "randjit/distributions/family.hpp"
+#include "randjit/distributions/draw.hpp"
 
 namespace randjit {
 
@@ -24,6 +24,15 @@ struct Definition {
 /// parameters share kernels. docs/expressions.md describes the language.
 Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params = {},
                                 std::span<const Definition> families = {});
+
+struct NamedValue {
+  std::string name;
+  Value value;
+};
+
+/// `draw`, for a name or an expression. `params` are as for `parse_distribution`.
+Value draw(std::string_view spec, const KeyArg& key, Value position, DType dtype,
+           const std::vector<NamedValue>& params = {}, Engine engine = Engine::philox4x32_10);
 
 /// The names of those `params` that the expression reads whole, as lists, while it is parsed.
 std::vector<std::string> list_params(std::string_view spec, std::span<const NamedParam> params);

@@ -59,8 +59,10 @@ class Plan {
  public:
   void run(const Key& key, const TensorRef& out) const;
   void run(Generator& generator, const TensorRef& out) const;
+  /// With keys in the device's memory. The first such run compiles.
+  void run(const TensorRef& keys, const TensorRef& out) const;
   /// With other parameter values, and perhaps another window.
-  void run(const Key& key, std::span<const ParamValue> params, const TensorRef& out,
+  void run(const KeySource& key, std::span<const ParamValue> params, const TensorRef& out,
            const std::optional<Window>& window = {}) const;
 
   /// The same plan, run on the caller's CUDA stream.
@@ -68,6 +70,10 @@ class Plan {
   /// The same plan, with a promise that its vectors and matrices no longer change. That spares each
   /// run a look at all their numbers.
   Plan frozen() const;
+
+  /// All that its kernel was compiled for, as text. Fills that differ in none of it share the
+  /// kernel.
+  std::string kernel_id() const;
 
  private:
   struct State;

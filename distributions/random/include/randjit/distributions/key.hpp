@@ -7,6 +7,7 @@
 
 #include "randjit/core/dtype.hpp"
 #include "randjit/core/function_ref.hpp"
+#include "randjit/core/key_words.hpp"
 
 namespace randjit {
 
@@ -26,6 +27,9 @@ struct Key {
     return {static_cast<u32>(k), static_cast<u32>(k >> 32), static_cast<u32>(s),
             static_cast<u32>(s >> 32)};
   }
+
+  /// For a kernel's `KeyArg`.
+  constexpr operator KeyWords() const { return {words()}; }
 
   /// Independent keys. Each depends on its place in the list alone, not on `count`.
   std::vector<Key> split(std::size_t count) const;

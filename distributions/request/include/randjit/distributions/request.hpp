@@ -62,6 +62,20 @@ struct Request {
   std::string to_json() const;
 };
 
+/// One box of a request, ready to be made again and again in the same memory.
+class RequestPlan {
+ public:
+  /// Queues the fill. The plan and its `RequestedTensor` must outlive it.
+  void run() const;
+
+ private:
+  friend class RequestedTensor;
+  struct State;
+  explicit RequestPlan(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
 /// The tensor that a request describes. It holds no values, and makes any box of them on demand.
 class RequestedTensor {
  public:
@@ -76,6 +90,9 @@ class RequestedTensor {
 
   /// Queues a fill of `out` with the box of its shape that begins at `start` in this tensor.
   void fill(const Client& client, const TensorRef& out, const Dims& start) const;
+
+  /// Does all of that but the launch: checks, uploads, tables and the compile.
+  RequestPlan prepare(const Client& client, const TensorRef& out, const Dims& start) const;
 
   /// The IR that fills a dense output on a device with these properties.
   detail::Program trace(const DeviceProperties& device) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "randjit/core/tensor.hpp"
 
 namespace randjit {
@@ -8,6 +9,14 @@ namespace randjit {
 struct Window {
   Dims global_shape;
   Dims start;
+
+  static Window whole(const Dims& shape) { return {shape, Dims::filled(shape.size(), 0)}; }
+  /// From two options that may be left out. Rejects a start alone.
+  static std::optional<Window> from(const std::optional<Dims>& global_shape,
+                                    const std::optional<Dims>& start);
+
+  /// Rejects a global shape that is not valid, or in which a box of `shape` does not fit here.
+  void require_holds(const Dims& shape) const;
 
   bool operator==(const Window&) const = default;
 };

@@ -49,8 +49,9 @@ StreamState fill(const Client& client, const StreamCall& call, const TensorRef& 
                  const std::optional<Window>& window = {});
 
 namespace detail {
-class StreamRecipe;
-}
+struct Job;
+struct Recipe;
+}  // namespace detail
 
 /// The tensor that a call returns. It holds no values, and makes any box of them on demand.
 class StreamTensor {
@@ -67,13 +68,47 @@ class StreamTensor {
 
   /// The IR that fills the whole tensor, dense, on a device with these properties.
   detail::Program trace(const DeviceProperties& device) const;
+  /// The job borrows both arguments.
+  detail::Job lower(const TensorRef& out, const Window* window) const;
 
  private:
-  std::shared_ptr<const detail::StreamRecipe> recipe_;
+  std::shared_ptr<const detail::Recipe> recipe_;
   DType dtype_;
   Dims shape_;
   StreamState next_state_;
 };
+
+/// A call that is checked and compiled. Safe across threads.
+class StreamPlan {
+ public:
+  /// Repeats the call that was prepared. It does not trace, nor allocate unless it reads tensors.
+  void run(const TensorRef& out) const;
+  /// Makes another call, such as the next one, and returns the state after it.
+  StreamState run(const StreamCall& call, const TensorRef& out) const;
+
+  /// The state after the call that was prepared.
+  const StreamState& next_state() const;
+
+  /// The same plan, run on the caller's CUDA stream.
+  StreamPlan on(void* stream) const { return {client_.on(stream), state_}; }
+
+  /// As `Plan::kernel_id`.
+  std::string kernel_id() const;
+
+ private:
+  struct State;
+  friend StreamPlan prepare(const Client&, const StreamCall&, const TensorSpec&,
+                            const std::optional<Window>&);
+  StreamPlan(Client client, std::shared_ptr<const State> state)
+      : client_(std::move(client)), state_(std::move(state)) {}
+
+  Client client_;
+  std::shared_ptr<const State> state_;
+};
+
+/// The plan borrows the tensors among the call's parameters, and each run reads their values.
+StreamPlan prepare(const Client& client, const StreamCall& call, const TensorSpec& out,
+                   const std::optional<Window>& window = {});
 
 /// A distribution of a stream.
 struct StreamOffer {

@@ -14,7 +14,7 @@ enum class Tag : u32 {
   operand = 5,
   text = 6,
   engine = 7,
-  planes = 8,
+  shelves = 8,
   spawn = 9,
 };
 

@@ -11,11 +11,11 @@ namespace randjit::detail {
 
 using KeyPath = std::vector<std::pair<Tag, u64>>;
 
-/// The first eight draws outside loops and in loop 0 take planes 0 to 15, which need no other key.
-constexpr u64 plane_of(u32 loop, u32 number) {
+/// The first eight draws outside loops and in loop 0 take shelves 0 to 15, which need no other key.
+constexpr u64 shelf_of(u32 loop, u32 number) {
   return (u64{number / 8} << 32) + (u64{loop} * 8) + (number % 8);
 }
-constexpr u32 loop_of(u64 plane) { return static_cast<u32>(plane) / 8; }
+constexpr u32 loop_of(u64 shelf) { return static_cast<u32>(shelf) / 8; }
 
 /// Computes lines once, in the region where it was made, however deep the code that asks. A line
 /// asked for under an invariant condition is computed only under that condition.
@@ -45,13 +45,13 @@ struct Attempt {
 };
 
 /// The layout's side of `Draws`: it knows which words an element reads. A draw's number selects a
-/// plane of the main stream, in which element i reads field i.
+/// shelf of the main stream, in which element i reads field i.
 class DrawSource {
  public:
   virtual ~DrawSource() = default;
 
   /// This element's field, of an unsigned type.
-  virtual Value field(const KeyPath& path, u64 plane, DType type) = 0;
+  virtual Value field(const KeyPath& path, u64 shelf, DType type) = 0;
 
   struct NormalWords {
     Value radius;
@@ -60,9 +60,9 @@ class DrawSource {
     Value second;
   };
   /// The fields of this element's pair.
-  virtual NormalWords normal_words(const KeyPath& path, u64 plane, DType word) = 0;
+  virtual NormalWords normal_words(const KeyPath& path, u64 shelf, DType word) = 0;
   /// A layout that holds both of a pair overrides this to transform them once.
-  virtual Value normal(const KeyPath& path, u64 plane, DType word);
+  virtual Value normal(const KeyPath& path, u64 shelf, DType word);
 
   /// Block `number` of this element's side stream, in pass `serial`.
   virtual Quad<Value> side_block(const KeyPath& path, u64 number, Value serial) = 0;

@@ -4,7 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "randjit/core/value.hpp"
+#include "randjit/core/detail/builder.hpp"
+#include "randjit/core/detail/inputs.hpp"
+
+// What a kernel computes at each position. The schedule knows nothing of randomness: it adds
+// windows, strides, tails and threads to any recipe.
 
 namespace randjit::detail {
 
@@ -23,6 +27,29 @@ struct Group {
   Value position(Value offset) const { return segment_start + cast<u64>((number * size) + offset); }
 };
 
+/// The number `base + offset`. In a group the u64 `base` is the same for all units and the u32
+/// `offset` is their own, which keeps the units' arithmetic in 32 bits.
+struct Index {
+  Value base;
+  Value offset = constant(DType::u32, 0);
+
+  Value whole() const { return base + cast<u64>(offset); }
+};
+
+/// An element in a kernel: its position, and the values of the recipe's inputs there.
+struct Site {
+  /// Below 2^60 unless it comes from an index. Adding the offset never carries into the upper half.
+  Index index;
+  std::span<const Value> values;
+
+  Value operator[](Slot slot) const { return cast(slot.type, values[slot.number]); }
+  Value position() const { return index.whole(); }
+  Value low() const { return low_half(index.base) + index.offset; }
+  Value high() const { return high_half(index.base); }
+  /// The same values at another position.
+  Site moved_to(Value other) const { return {{other}, values}; }
+};
+
 /// What one more round of work on an element gives.
 struct Progress {
   Value value;
@@ -36,8 +63,8 @@ struct GroupValues {
   Value unfinished = 0;
   /// Whether that is so for fewer than about one group in a hundred.
   bool rare = true;
-  /// If given, unfinished elements come from this instead: `resume(position, operands, round)`.
-  std::function<Progress(Value, std::span<const Value>, Value)> resume{};
+  /// If given, unfinished elements come from this instead: `resume(site, round)`.
+  std::function<Progress(const Site&, Value)> resume{};
   /// Bit j is set where round 0 is known not to finish element j.
   Value ahead = 0;
   /// False if the only elements that are left unfinished are those that may be invalid.
@@ -56,35 +83,61 @@ struct Grouping {
   int least_size = 0;
 };
 
-/// A stream: the value at each position, given the operands there (keys and parameters). The fill
-/// driver adds windows, strides, tails and threads. Results have the output's dtype. What it
-/// `require`s of an element fails the launch when it is broken.
-class Recipe {
- public:
-  virtual ~Recipe() = default;
+/// An input whose value changes from element to element.
+struct Walk {
+  Slot slot;
+  /// Read at each element, once it is broadcast to the output. Without one, the value is a counter:
+  /// the slot's number plus the element's coordinates times `strides`.
+  std::optional<TensorRef> tensor{};
+  Dims strides{};
+  /// What errors call the tensor.
+  std::string_view name{};
+  /// `Recipe::group` is used only if the value is the same throughout a group, as keys must be.
+  bool shared_by_group = false;
+};
 
-  virtual std::string name() const = 0;
-  /// A few bytes that differ between recipes whose IR differs, given the same dtypes and operand
-  /// kinds. The first is `n` for the native stream.
-  virtual std::string_view identity() const = 0;
-  /// Whether the identity means the same in every process.
-  virtual bool lasts() const { return false; }
+/// An input whose number, or whose place in its tensor, moves with a window's shifts.
+struct Follower {
+  Slot slot;
+  /// How far, for a step along each axis of the window.
+  Dims strides;
+};
 
-  /// `position` is a u64, below 2^60 unless it comes from an index.
-  virtual Value element(Value position, std::span<const Value> operands) const = 0;
+/// Where a recipe that makes the output's last axis at once puts it.
+struct RowSink {
+  /// The u64 length of that axis.
+  Value width;
+  /// Takes a u64 place, which may be out of range. It is empty when only the checks are wanted.
+  std::optional<Run> out;
+};
 
-  /// A recipe that makes several values at a position stores them itself. If this is true, `write`
-  /// is called in place of `element`, with the place of the job's element in the output's buffer.
-  /// There is no buffer when only the checks are wanted.
-  virtual bool writes_output() const { return false; }
-  virtual void write(std::span<const Value> /*operands*/, std::optional<u32> /*buffer*/,
-                     Value /*offset*/) const {}
+using ElementFunction = std::function<Value(const Site&)>;
 
-  virtual Grouping grouping() const { return {}; }
-  /// The values that `element` gives for a whole group, which can share blocks among them. Each
-  /// operand has a value for every position. Called only if `grouping` gives a size.
-  /// If it breaks a requirement, the driver looks for the element with `element`.
-  virtual GroupValues group(const Group& group, std::span<const Line> operands) const;
+/// Results have the output's dtype. What a function `require`s of an element fails the launch when
+/// it is broken.
+struct Recipe {
+  explicit Recipe(std::string_view name,
+                  std::pmr::memory_resource* memory = std::pmr::new_delete_resource())
+      : inputs(name, memory), walks(memory), followers(memory) {}
+
+  /// Declares a tensor that is read at each element. `name` must outlive the recipe.
+  Slot each(const TensorRef& tensor, std::string_view name, bool shared_by_group = false);
+  /// Declares a u64 counter. Axes that `strides` leaves out at its end do not count.
+  Slot counter(u64 first, const Dims& strides);
+
+  Inputs inputs;
+  std::pmr::vector<Walk> walks;
+  std::pmr::vector<Follower> followers;
+
+  /// The definition: the value at a site.
+  ElementFunction element;
+  /// Or else the whole of the output's last axis, and a site is a place on the others.
+  std::function<void(const Site&, const RowSink&)> row;
+
+  /// If `grouping` gives a size: the values that `element` gives at a group's sites, which can
+  /// share blocks among them. If it breaks a requirement, `element` is used to find out where.
+  std::function<GroupValues(const Group&, std::span<const Site>)> group;
+  Grouping grouping;
 };
 
 }  // namespace randjit::detail
