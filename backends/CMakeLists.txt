@@ -6,7 +6,7 @@ if(RANDJIT_WITH_LLVM)
   target_include_directories(randjit_backends SYSTEM PRIVATE ${PTHREADPOOL_INCLUDE_DIR})
   target_link_libraries(randjit_backends PRIVATE randjit_llvm ${PTHREADPOOL_LIBRARY})
 else()
-  randjit_layer(backends NEEDS codegen EXCLUDE "cpu/(compiler|device|pool)")
+  randjit_layer(backends NEEDS codegen EXCLUDE "cpu/(compiler|deferred|device|kernel|pool)")
 endif()
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

@@ -22,6 +22,8 @@ set_source_files_properties(support/cuda/host_build.cpp PROPERTIES COMPILE_DEFIN
 file(CONFIGURE OUTPUT environment.cmake @ONLY CONTENT [[
 set(ENV{RANDJIT_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")
 set(ENV{PATH} "@PROJECT_BINARY_DIR@/bin:@PROJECT_BINARY_DIR@/venv/bin:$ENV{PATH}")
+# Or small fills would test the interpreter, and not the compiled code.
+set(ENV{RANDJIT_WAIT_FOR_COMPILER} 1)
 # pip compiles nothing, so the few modules that the tests import are compiled once, on first use.
 set(ENV{PYTHONPYCACHEPREFIX} "@PROJECT_BINARY_DIR@/pycache")
 unset(ENV{PYTHONDONTWRITEBYTECODE})
@@ -87,11 +89,11 @@ endif()
 
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 randjit_test(math ${MPFR_LIBRARY})
-# These two take minutes to run, so they are built and run by hand.
+# This takes minutes to run, so it is built and run by hand.
 add_executable(math_exhaustive EXCLUDE_FROM_ALL slow/math_exhaustive.cpp math/catalogue.cpp)
 target_compile_options(math_exhaustive PRIVATE -O2)
 target_link_libraries(math_exhaustive PRIVATE test_support ${MPFR_LIBRARY})
-add_executable(through_cdf EXCLUDE_FROM_ALL slow/through_cdf.cpp)
+add_executable(through_cdf slow/through_cdf.cpp)
 target_compile_options(through_cdf PRIVATE -O2)
 randjit_test(distributions)
 randjit_test(streams)

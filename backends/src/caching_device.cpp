@@ -40,14 +40,19 @@ std::shared_ptr<const Executable> CachingDevice::once(
 
 std::shared_ptr<const Executable> CachingDevice::kernel(const KernelId& id,
                                                         FunctionRef<Program()> trace) {
+  auto found = find(id, trace, false);
+  if (found) found->finish_compiling();
+  return found;
+}
+
+std::shared_ptr<const Executable> CachingDevice::find(const KernelId& id,
+                                                      FunctionRef<Program()> trace, bool at_once) {
   const ForkBarrier barrier;
   return once(id.bytes(), [&] {
     const DefaultFloatEnv float_env;
     std::optional<Program> traced;
     const auto program = [&]() -> const Program& {
-      if (traced) return *traced;
-      verify(traced.emplace(trace()));
-      require_within_limits(properties(), *traced);
+      if (!traced) verify(traced.emplace(trace()));
       return *traced;
     };
     const auto hash_listing = [&] {
@@ -58,7 +63,7 @@ std::shared_ptr<const Executable> CachingDevice::kernel(const KernelId& id,
     const std::string digest =
         id.lasts() ? recall_digest(id.bytes(), hash_listing) : hash_listing();
     return once(digest, [&] {
-      auto executable = compile({digest, program});
+      auto executable = compile({digest, program, at_once});
       ++compiled;
       return executable;
     });

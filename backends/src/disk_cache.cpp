@@ -153,6 +153,14 @@ void evict(int folder, u64 limit) {
 
 }  // namespace
 
+std::optional<std::string> find_on_disk(std::initializer_list<std::string_view> identity) {
+  const u64 limit = size_limit();
+  if (limit == 0) return {};
+  const Descriptor folder(open_folder(location()));
+  if (!folder.status_if_private()) return {};
+  return load(folder, digest(identity).append(suffix), limit);
+}
+
 std::string cached_on_disk(std::initializer_list<std::string_view> identity,
                            FunctionRef<std::string()> build) {
   const u64 limit = size_limit();

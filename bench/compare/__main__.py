@@ -8,7 +8,7 @@ from typing import Any
 
 import runner
 import tables
-from native import BUILD
+from program import BUILD
 from rows import Effort
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,14 +16,9 @@ SMOKE = Effort(seconds=0, most_elements=2**16, processes=1)
 
 
 def publish(results: dict[str, Any], root: Path) -> None:
-    import charts
+    import publish as pages  # Only this needs Matplotlib.
 
-    texts = tables.blocks(results)
-    placed = tables.rewrite(root / "docs/performance.md", texts)
-    tables.rewrite(root / "README.md", texts)
-    if unplaced := texts.keys() - placed - {"headline"}:
-        raise SystemExit(f"docs/performance.md has no markers for {', '.join(sorted(unplaced))}")
-    charts.draw(results, root / "docs")
+    pages.publish(results, root)
 
 
 def main() -> None:

@@ -1,20 +1,20 @@
-"""NumPy, PyTorch, JAX, Random123 and <random>: at every size, and for every distribution."""
+"""NumPy, PyTorch, JAX, Randompack, Random123 and <random>."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-import against_mkl
 import native
 import numpy as np
 import randjit as rj
-from against_mkl import COV, WEIGHTS
-from frameworks import KEY, from_python, torch, with_jax, with_numpy, with_torch
+from frameworks import KEY, from_python, torch, with_jax, with_numpy, with_randompack, with_torch
 from race import IN_CACHE, IN_MEMORY, Entrant, race_row
 from rows import Row, faster
 
 SIZES = (16, 2**8, 2**12, 2**16, 2**20, 2**24, 2**28)
 FRAMEWORKS = ("NumPy", "PyTorch", "JAX")
+WEIGHTS = np.array([0.1, 0.2, 0.3, 0.4])
+COV = np.eye(4) + 1 / 4
 
 
 def peers(spec: str, numpy: Any, pytorch: Any, *jax: Any) -> dict[str, list[Entrant]]:
@@ -22,8 +22,8 @@ def peers(spec: str, numpy: Any, pytorch: Any, *jax: Any) -> dict[str, list[Entr
         "NumPy": with_numpy(numpy),
         "PyTorch": [with_torch(pytorch)],
         "JAX": with_jax(*jax),
-        "Random123": native.random123(spec, "f32"),
-        "<random>": native.standard_library(spec, "f32"),
+        "Random123": native.entrants(f"{spec} f32", "Random123"),
+        "<random>": native.entrants(f"{spec} f32", "<random>"),
     }
 
 
@@ -59,27 +59,28 @@ del PEERS["gamma(2.5)"]["Random123"]
 def framework_rows() -> Iterator[Row]:
     check = faster("× best framework", "randjit", *FRAMEWORKS, times=4)
     bits = {
-        "randjit": [native.ours("bits", "u32")],
+        "randjit": native.ours("bits u32"),
         "NumPy": with_numpy(lambda g, x: g.bit_generator.random_raw(x.size // 2).view("u4")),
         "JAX": with_jax("bits"),
-        "Random123": native.random123("bits", "u32"),
-        "<random>": native.standard_library("bits", "u32"),
+        "Random123": native.entrants("bits u32", "Random123"),
+        "<random>": native.entrants("bits u32", "<random>"),
     }
     for count in (IN_CACHE, IN_MEMORY):
         for spec, theirs in PEERS.items():
-            columns = {"randjit": [native.ours(spec)]} | theirs
+            columns = {"randjit": native.ours(f"{spec} f32")} | theirs
             yield race_row("frameworks", f"{spec} f32", count, columns, check)
         without_torch = faster(check.label, "randjit", "NumPy", "JAX")
         yield race_row("frameworks", "bits u32", count, bits, without_torch)
 
 
 def size_rows(table: str, all_cores: bool) -> Iterator[Row]:
-    for case in (against_mkl.UNIFORM, against_mkl.NORMAL):
-        theirs = case.theirs.columns(case.dtype) | PEERS[case.spec]
-        columns = native.our_engines(case.spec) | theirs
+    for spec in ("uniform", "normal"):
+        subject = f"{spec} f32"
+        theirs = native.mkl(subject) | PEERS[spec]
+        columns = native.our_engines(subject) | theirs
         check = faster("best engine × best peer", "best engine", *theirs)
         for count in SIZES:
-            yield race_row(table, case.name, count, columns, check, all_cores=all_cores)
+            yield race_row(table, subject, count, columns, check, all_cores=all_cores)
 
 
 def shuffles(generator: Any, out: Any) -> Any:
@@ -116,17 +117,16 @@ NUMPY: list[tuple[str, str, Callable[[Any, Any], Any]]] = [
     ("hypergeometric(300, 700, 100)", "i64", method("hypergeometric", 300, 700, 100)),
     ("zipf(2)", "i64", method("zipf", 2)),
 ]
-NUMPY_VECTORS: list[tuple[str, str, int, Callable[[Any, Any], Any]]] = [
-    (f"categorical({WEIGHTS.tolist()})", "i64", 0, lambda g, x: g.choice(4, x.size, p=WEIGHTS)),
-    ("dirichlet([1, 2, 3, 4])", "f32", 4, method("dirichlet", [1, 2, 3, 4], width=4)),
-    (f"multinomial(20, {WEIGHTS.tolist()})", "i64", 4, method("multinomial", 20, WEIGHTS, width=4)),
-    (
-        f"multivariate_normal(0, {COV.tolist()})",
-        "f32",
-        4,
-        method("multivariate_normal", np.zeros(4), COV, width=4),
-    ),
-    ("permutation", "i64", 8, shuffles),
+EIGHT, THOUSAND = (np.arange(1, n + 1) / (n * (n + 1) / 2) for n in (8, 1000))
+NUMPY += [
+    ("categorical of 4", "i64", lambda g, x: g.choice(4, x.size, p=WEIGHTS)),
+    ("categorical of 8", "i32", lambda g, x: g.choice(8, x.size, p=EIGHT)),
+    ("categorical of 1000", "i32", lambda g, x: g.choice(1000, x.size, p=THOUSAND)),
+    ("dirichlet of 4", "f32", method("dirichlet", [1, 2, 3, 4], width=4)),
+    ("multinomial(20) of 4", "i64", method("multinomial", 20, WEIGHTS, width=4)),
+    ("multivariate_normal of 4", "f32", method("multivariate_normal", np.zeros(4), COV, width=4)),
+    ("permutation of 8", "i64", shuffles),
+    ("permutation of the whole", "i64", lambda g, x: g.permutation(x.size)),
 ]
 
 
@@ -144,15 +144,7 @@ def numpy_row(name: str, ours: Entrant, draw: Callable[[Any, Any], Any], times: 
 
 def numpy_rows() -> Iterator[Row]:
     for spec, dtype, draw in NUMPY:
-        yield numpy_row(f"{spec} {dtype}", native.ours(spec, dtype), draw)
-    for spec, dtype, width, draw in NUMPY_VECTORS:
-        name = f"{spec.split('(')[0]} of {width or len(WEIGHTS)} {dtype}"
-        yield numpy_row(name, native.ours(spec, dtype, width), draw)
-    yield numpy_row(
-        "permutation of the whole i64",
-        native.ours("permutation", "i64"),
-        lambda g, x: g.permutation(x.size),
-    )
+        yield numpy_row(f"{spec} {dtype}", native.ours(f"{spec} {dtype}")[0], draw)
     rates, shapes = partial(spread, 0.5, 50, dtype="f8"), partial(spread, 0.2, 5, dtype="f4")
     yield numpy_row(
         "poisson, a rate in [0.5, 50) for each i64",
@@ -183,11 +175,33 @@ def torch_rows() -> Iterator[Row]:
         yield row(f"fill_ with normal {name}", with_torch(fill_, dtype, "randjit"), theirs, times)
     truncated = with_torch(lambda x: torch().nn.init.trunc_normal_(x))
     spec = "truncated_normal(0, 1, -2, 2)"
-    yield row(f"{spec} f32", native.ours(spec), truncated, 2)
+    yield row(f"{spec} f32", native.ours(f"{spec} f32")[0], truncated, 2)
+
+
+def randompack_rows() -> Iterator[Row]:
+    draws: dict[str, Callable[[Any, Any], Any]] = {
+        "uniform": lambda g, x: g.unif(out=x),
+        "normal": lambda g, x: g.normal(out=x),
+        "exponential": lambda g, x: g.exp(out=x),
+        "gamma(2.5)": lambda g, x: g.gamma(shape=2.5, out=x),
+    }
+    for spec, draw in draws.items():
+        for dtype, code in (("f32", "f4"), ("f64", "f8")):
+            subject = f"{spec} {dtype}"
+            columns = native.our_engines(subject) | {"Randompack": with_randompack(draw, code)}
+            target = 1.5 if subject == "normal f64" else None
+            checks = (
+                faster("× Randompack", "randjit", "Randompack"),
+                faster("best engine × Randompack", "best engine", "Randompack", times=target),
+            )
+            yield race_row("randompack", subject, 2**16, columns, *checks)
 
 
 def thread_row() -> Row:
-    one, two = (native.ours("normal", name=str(n), threads=n) for n in (1, 2))
+    def on(threads: int) -> Entrant:
+        return from_python(str(threads), lambda x: rj.fill(x, "normal", KEY, threads=threads))
+
+    one, two = on(1), on(2)
     columns = {"one thread": [one], "two threads": [two]}
     check = faster("two × one", "two threads", "one thread", times=1.8)
     return race_row("threads", "normal f32", IN_MEMORY, columns, check, all_cores=True)
@@ -198,6 +212,7 @@ def rows() -> list[Row]:
         *framework_rows(),
         *numpy_rows(),
         *torch_rows(),
+        *randompack_rows(),
         *size_rows("sizes", all_cores=False),
         *size_rows("all-cores", all_cores=True),
         thread_row(),

@@ -17,6 +17,11 @@ PANELS = {
 OUR_STYLES = {"randjit": "-", "best engine": "--"}
 
 
+def processor(results: Json) -> str:
+    name: str = results["machine"]["Processor"].rpartition(",")[0]
+    return name
+
+
 def ratio_bars(axes: Any, ratios: Sequence[float | None]) -> None:
     """Bars grow from 1 on a logarithmic axis, so a loss is as long as the equal win."""
     for place, ratio in enumerate(ratios):
@@ -45,8 +50,8 @@ def against_mkl(results: Json, count: int) -> Figure:
         axes.set_title(title, size=10)
         axes.set_yticks(range(len(rows)), [row["name"] for row in rows], size=8)
         axes.set_ylim(len(rows) - 0.4, -0.6)
-    processor = results["machine"]["Processor"].rpartition(",")[0]
-    figure.suptitle(f"Speed on one thread, {size_name(count)} elements: {processor}", size=10)
+    size = size_name(count)
+    figure.suptitle(f"Speed on one thread, {size} elements: {processor(results)}", size=10)
     return figure
 
 
@@ -82,7 +87,7 @@ def by_size(results: Json) -> Figure:
     return figure
 
 
-def draw(results: Json, folder: Path) -> None:
+def draw(results: Json, stem: Path) -> None:
     figures = {
         "headline": against_mkl(results, 2**14),
         "in-memory": against_mkl(results, 2**26),
@@ -91,4 +96,4 @@ def draw(results: Json, folder: Path) -> None:
     # Text stays text, and the same results give the same files.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "randjit"}):
         for name, figure in figures.items():
-            figure.savefig(folder / f"performance-{name}.svg", metadata={"Date": None})
+            figure.savefig(f"{stem}-{name}.svg", metadata={"Date": None})

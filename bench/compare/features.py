@@ -116,34 +116,18 @@ def affine_row() -> Row:
     return race_row("affine", "f32", LARGE, columns, check)
 
 
-WORDS = [0x0123456789ABCDEF, 0xFEDCBA9876543210]
-H100 = {"gpu": "H100"}
-STREAMS: list[tuple[str, str, str, dict[str, Any]]] = [
-    ("jax_threefry", "bits", "u32", {}),
-    ("jax_threefry", "normal", "f32", {}),
-    ("xla Philox", "bits", "u32", {"state": WORDS}),
-    ("xla Threefry", "bits", "u32", {"state": WORDS, "options": {"algorithm": "THREE_FRY"}}),
-    ("pallas_philox", "bits", "u32", {"options": {"flat_index": True}}),
-    ("flash_philox", "bits", "u32", {}),
-    ("curand_host", "uniform", "f32", {}),
-    ("torch_cuda", "uniform", "f32", {"options": H100}),
-    ("torch_cuda", "normal", "f32", {"options": H100}),
-    ("cubek", "uniform", "f32", {}),
-    ("numpy_philox", "uniform", "f64", {"key": WORDS}),
-]
-
-
 def stream_rows() -> Iterator[Row]:
-    for name, spec, dtype, request in STREAMS:
-        stream = native.ours(spec, dtype, name=name, stream=name.split()[0], **request)
-        columns = {"stream": [stream], "native": [native.ours(spec, dtype)]}
+    subjects = native.subjects_of("randjit stream")
+    for subject, stream in ((s, e) for s in subjects for e in native.entrants(s, "randjit stream")):
+        name = stream.name
+        columns = {"stream": [stream], "native": native.ours(subject)}
         target = 0.8 if name == "xla Philox" else None
         checks = [faster("× native", "stream", "native", times=target)]
         if name == "jax_threefry":
-            columns["JAX"] = with_jax(spec)
+            columns["JAX"] = with_jax(subject.split()[0])
             checks.append(faster("× JAX", "stream", "JAX", times=4))
         for count in (IN_CACHE, IN_MEMORY) if target or "JAX" in columns else (IN_CACHE,):
-            yield race_row("streams", f"{name} {spec} {dtype}", count, columns, *checks)
+            yield race_row("streams", f"{name} {subject}", count, columns, *checks)
 
 
 def statement(code: str) -> Callable[[int], Run]:
@@ -172,11 +156,44 @@ def call_rows() -> Iterator[Row]:
         ("rj.fill(out, 'normal', key)", 2000),
         ("rj.fill(out, 'normal', key, std=0.02)", 2000),
         ("rj.fill(out, 'normal() * s', key, s=0.02)", 2000),
-        ("rj.normal(key, 16)", None),
     ):
         columns = {"randjit": [Entrant("randjit", "", statement(code))], "NumPy": [numpy]}
         checks = limit("randjit", most_ns), faster("× NumPy", "randjit", "NumPy")
         yield race_row("calls", f"`{code}`", 16, columns, *checks, per_call=True)
+    columns = {
+        "randjit": [Entrant("randjit", "", statement("rj.normal(key, 16)"))],
+        "NumPy": [Entrant("NumPy", "", statement("rng.normal(0, 1, 16)"))],
+    }
+    check = faster("× NumPy", "randjit", "NumPy", times=1 / 1.1)
+    yield race_row("calls", "`rj.normal(key, 16)`", 16, columns, check, per_call=True)
+
+
+def fresh_row(name: str, ours: Callable[[], Any], theirs: Callable[[], Any], times: float) -> Row:
+    columns = {
+        "randjit": [Entrant("randjit", "", lambda _: repeated(ours))],
+        "NumPy": [Entrant("NumPy", "", lambda _: repeated(theirs))],
+    }
+    check = faster("× NumPy", "randjit", "NumPy", times=times)
+    return replace(race_row("tables", name, 1, columns, check, per_call=True), count=None)
+
+
+def table_rows() -> Iterator[Row]:
+    """Calls whose time goes to a table of their parameters."""
+    generator = np.random.default_rng(1)
+    weights = generator.dirichlet(np.ones(10**5))
+    yield fresh_row(
+        "one draw from 10^5 weights",
+        lambda: rj.categorical(KEY, (), weights),
+        lambda: generator.choice(weights.size, p=weights),
+        1 / 1.4,
+    )
+    mean, cov = np.zeros(300), np.eye(300) + 1 / 300
+    yield fresh_row(
+        "1,000 multivariate normals of 300, f64",
+        lambda: rj.multivariate_normal(KEY, (1000, 300), mean, cov, dtype="f64"),
+        lambda: generator.multivariate_normal(mean, cov, 1000, method="cholesky"),
+        1.5,
+    )
 
 
 def allocation_row() -> Row:
@@ -187,4 +204,11 @@ def allocation_row() -> Row:
 
 
 def rows() -> list[Row]:
-    return [*expression_rows(), affine_row(), *stream_rows(), *call_rows(), allocation_row()]
+    return [
+        *expression_rows(),
+        affine_row(),
+        *stream_rows(),
+        *call_rows(),
+        *table_rows(),
+        allocation_row(),
+    ]

@@ -59,6 +59,18 @@ def with_numpy(draw: Callable[[Any, Any], Any], dtype: str = "f4") -> list[Entra
     return [Entrant("NumPy", engine.__name__, partial(make, engine)) for engine in engines]
 
 
+def with_randompack(draw: Callable[[Any, Any], Any], dtype: str) -> list[Entrant]:
+    """`draw` takes an Rng and the output."""
+
+    def make(engine: str, count: int) -> Run:
+        generator = imported("randompack").Rng(engine)
+        generator.seed(42)
+        return repeated(partial(draw, generator, output(dtype, count)))
+
+    engines = ("x256++simd", "sfc64simd")
+    return [Entrant("Randompack", engine, partial(make, engine)) for engine in engines]
+
+
 def with_torch(
     draw: Callable[[Any], Any], dtype: str = "float32", owner: str = "PyTorch", name: str = ""
 ) -> Entrant:

@@ -1,16 +1,14 @@
 """What needs a process of its own: compiling, importing, and the GPU's benchmark."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
-import randjit as rj
-from native import BUILD
+import native
+import program
 from rows import Effort, Figure, Figures, Row, faster, limit
 
 SIMPLE_MS, REJECTION_MS, CACHED_MS = 30, 100, 1
@@ -32,9 +30,9 @@ KERNELS = [
 TIMED = """
 import sys, time, numpy
 exec(sys.argv[1])
-start = time.process_time()
+start = time.perf_counter()
 exec(sys.argv[2])
-print(1e3 * (time.process_time() - start))
+print(1e3 * (time.perf_counter() - start))
 """
 # Another kernel goes first, so that the compiler's own start is not counted.
 STARTED = "import randjit as rj; rj.prepare('bits', 64, 'u32', engine=rj.engines()[1])"
@@ -60,6 +58,11 @@ def compile_rows() -> Iterator[Row]:
         checks = [limit("compile", most_ms), limit("from the disk cache", CACHED_MS)]
         measure = partial(compile_times, STARTED, spec, dtype)
         yield Row("compile", f"{spec} {dtype}", None, measure, checks)
+    for size, most_ms in ((10, None), (100, 2000)):
+        parts = ", ".join(f"normal({n}, {1 + n % 3})" for n in range(size))
+        measure = partial(compile_times, STARTED, f"mixture({[1] * size}, [{parts}])", "f32")
+        checks = [limit("compile", most_ms)]
+        yield Row("compile", f"mixture of {size} normals", None, measure, checks)
     measure = partial(compile_times, "import randjit as rj", "normal", "f32")
     yield Row("compile", "normal f32, first in its process", None, measure, [limit("compile", 50)])
 
@@ -71,41 +74,45 @@ def import_row() -> Row:
     return Row("import", "`import randjit`, after NumPy", None, measure, [limit("time", 50)])
 
 
-@cache
-def gpu_results() -> Any:
-    if not any(device.available and device.name == "cuda:0" for device in rj.devices()):
-        return None
-    return json.loads(subprocess.check_output([BUILD / "bin/gpu_bench"]))
+def first_call_rows() -> Iterator[Row]:
+    def measure(call: str, effort: Effort) -> Figures:
+        settings = {"RANDJIT_CACHE_BYTES": "0", "RANDJIT_WAIT_FOR_COMPILER": ""}
+        return {"time": fresh_ms("import randjit as rj", call, effort.processes, **settings)}
+
+    for name, rest in (("normal", ""), ("gamma", ", 2.5"), ("poisson", ", 100")):
+        call = f"rj.{name}(rj.key(0), 16{rest})"
+        yield Row("first-call", f"`{call}`", None, partial(measure, call), [limit("time", 10)])
 
 
-def gpu_figures(results: Any, case: str) -> Figures:
-    """`results` are gpu_bench's, where each case fills the same gibibyte of 32-bit elements."""
-
-    def figure(row: str, contender: str) -> Figure:
-        if results is None:
-            return Figure(None, via="there is no GPU")
-        if contender not in results["seconds"][row]:
-            return Figure(None, via="cuRAND is not installed")
-        return Figure(results["seconds"][row][contender] * 1e9 / (results["bytes"] / 4))
-
-    return {
-        "randjit": figure(case, "randjit"),
-        "cuRAND": figure(case, "curand"),
-        "store floor": figure("constant", "randjit"),
+def gpu_figures(subject: str, device: str, count: int) -> Figures:
+    columns = {
+        "randjit": native.entrants(subject, f"randjit {device}", native.DEFAULT_ENGINE),
+        "best engine": native.entrants(subject, f"randjit {device}"),
+        "cuRAND": native.entrants(subject, f"cuRAND {device}"),
+        "store floor": native.entrants("constant u32", f"randjit {device}"),
     }
+    if not columns["randjit"]:
+        return dict.fromkeys(columns, Figure(None, via="there is no GPU"))
+    names = {entrant.benchmark for group in columns.values() for entrant in group}
+    timings = program.time(sorted(names), count, 1, 5)
+    best = {
+        column: min((timings[e.benchmark] for e in group), key=lambda t: t.nanoseconds or 0)
+        for column, group in columns.items()
+    }
+    return {column: Figure(t.nanoseconds, via=t.why_not) for column, t in best.items()}
 
 
 def gpu_rows() -> Iterator[Row]:
-    def measure(case: str, _: Effort) -> Figures:
-        return gpu_figures(gpu_results(), case)
+    def measure(subject: str, effort: Effort) -> Figures:
+        return gpu_figures(subject, "cuda:0", min(2**28, effort.most_elements))
 
     checks = [
         faster("× cuRAND", "randjit", "cuRAND", times=1),
         faster("× store floor", "randjit", "store floor"),
     ]
-    for case in ("bits.u32", "uniform.f32", "normal.f32"):
-        yield Row("gpu", case.replace(".", " "), 2**28, partial(measure, case), checks)
+    for subject in ("bits u32", "uniform f32", "normal f32"):
+        yield Row("gpu", subject, 2**28, partial(measure, subject), checks)
 
 
 def rows() -> list[Row]:
-    return [*compile_rows(), import_row(), *gpu_rows()]
+    return [*compile_rows(), *first_call_rows(), import_row(), *gpu_rows()]

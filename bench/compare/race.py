@@ -1,4 +1,7 @@
-"""Times contenders in turn, again and again, so that all meet the same noise."""
+"""Times contenders in turn, again and again, so that all meet the same noise.
+
+Google Benchmark times the native ones. Only calls from Python are timed here.
+"""
 
 import os
 import time
@@ -7,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import program
 from rows import PER_ELEMENT, Absent, Check, Effort, Figure, Figures, Row
 
 IN_CACHE = 2**14
@@ -24,10 +28,12 @@ class Entrant:
 
     owner: str
     name: str
-    make: Callable[[int], Run]
-    """Sets up a fill of that many elements, or raises Absent."""
+    make: Callable[[int], Run] | None = None
+    """Sets up a fill of that many elements from Python, or raises Absent."""
     comparable: Callable[[Any], Any] | None = np.asarray
     """Turns the output into values of the race's distribution. None if it is no sample of it."""
+    benchmark: str = ""
+    """Or else its name in randjit_bench."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -65,7 +71,7 @@ def best_times(runs: Sequence[Run], seconds: float, calls: Sequence[int] = ()) -
     batches = list(calls) or [1] * len(runs)
     best = [np.inf] * len(runs)
     rounds, spent = 0, 0
-    while rounds < 2 or spent < seconds * 1e9:
+    while rounds < 2 or (runs and spent < seconds * 1e9):
         for n, run in enumerate(runs):
             # A lap must be long enough that reading the clock does not count.
             while (taken := lap(run, batches[n])) < SHORTEST_LAP_NS:
@@ -90,22 +96,45 @@ def distinct(columns: Columns) -> list[Entrant]:
     return list({entrant.key: entrant for group in columns.values() for entrant in group}.values())
 
 
-def heat(entrants: Iterable[Entrant], count: int, seconds: float) -> dict[tuple[str, str], Figure]:
-    runs, samples, figures = {}, {}, {}
+def time_in_python(
+    entrants: Iterable[Entrant], count: int, seconds: float, sampled: bool
+) -> dict[tuple[str, str], program.Timing]:
+    runs, samples, timings = {}, {}, {}
     for entrant in entrants:
+        assert entrant.make
         try:
             runs[entrant.key] = run = entrant.make(count)
         except Absent as why:
-            figures[entrant.key] = Figure(None, via=str(why))
+            timings[entrant.key] = program.Timing(None, str(why))
             continue
-        output = run(1)
-        if entrant.comparable and count >= IN_CACHE:
+        if count <= IN_CACHE:
+            output = run(1)
+        if sampled and entrant.comparable:
             samples[entrant.key] = np.array(entrant.comparable(output), np.float64)
-    if samples:
-        require_same_law(samples)
     for key, taken in zip(runs, best_times(list(runs.values()), seconds), strict=True):
-        figures[key] = Figure(taken / count)
-    return figures
+        timings[key] = program.Timing(taken / count, sample=samples.get(key))
+    return timings
+
+
+def time_all(
+    entrants: Sequence[Entrant], count: int, seconds: float, call_ns: float = 0
+) -> dict[tuple[str, str], Figure]:
+    """`call_ns` is what one call of each native entrant is expected to take, together."""
+    sampled = count == IN_CACHE
+    native = [entrant for entrant in entrants if entrant.benchmark]
+    others = [entrant for entrant in entrants if not entrant.benchmark]
+    share = seconds * len(native) / len(entrants)
+    round_seconds = max(call_ns / 1e9, 1.4 * program.LAP_SECONDS * max(1, len(native)))
+    rounds = max(2, int(share / round_seconds))
+    names = [entrant.benchmark for entrant in native]
+    by_name = program.time(names, count, cores(), rounds, sampled)
+    timings = {entrant.key: by_name[entrant.benchmark] for entrant in native}
+    if others:
+        timings |= time_in_python(others, count, seconds - share, sampled)
+    samples = {key: t.sample for key, t in timings.items() if t.sample is not None}
+    if samples := {key: sample for key, sample in samples.items() if key[0] != "stores"}:
+        require_same_law(samples)
+    return {key: Figure(t.nanoseconds, via=t.why_not) for key, t in timings.items()}
 
 
 def cost(figure: Figure) -> float:
@@ -119,20 +148,21 @@ def finalists(group: Sequence[Entrant], heats: Mapping[tuple[str, str], Figure])
 
 
 def final(
-    entrants: Iterable[Entrant], heats: Mapping[tuple[str, str], Figure], count: int, seconds: float
+    entrants: Sequence[Entrant], heats: Mapping[tuple[str, str], Figure], count: int, seconds: float
 ) -> dict[tuple[str, str], Figure]:
-    figures, sizes, runs = {}, {}, []
+    figures = {entrant.key: heats[entrant.key] for entrant in entrants}
+    by_size: dict[int, list[Entrant]] = {}
     for entrant in entrants:
-        figures[entrant.key] = heats[entrant.key]
         if (expected := heats[entrant.key].value) is None:
             continue
         size = count
-        while entrant.owner != "randjit" and size * expected > LONGEST_PEER_CALL_NS:
+        while not entrant.owner.startswith("randjit") and size * expected > LONGEST_PEER_CALL_NS:
             size //= 2
-        sizes[entrant.key] = size
-        runs.append(entrant.make(size))
-    for (key, size), taken in zip(sizes.items(), best_times(runs, seconds), strict=True):
-        figures[key] = Figure(taken / size, cut_to=size if size < count else None)
+        by_size.setdefault(size, []).append(entrant)
+    for size, group in by_size.items():
+        call_ns = size * sum(cost(heats[entrant.key]) for entrant in group if entrant.benchmark)
+        for key, figure in time_all(group, size, seconds / len(by_size), call_ns).items():
+            figures[key] = Figure(figure.value, cut_to=size if size < count else None)
     return figures
 
 
@@ -140,9 +170,9 @@ def race(columns: Columns, count: int, effort: Effort, per_call: bool = False) -
     """Every entrant runs in cache. For a larger count, each column's best then run again."""
     count = min(count, effort.most_elements)
     if count <= IN_CACHE:
-        results, fields = heat(distinct(columns), count, 0.25 * effort.seconds), columns
+        results, fields = time_all(distinct(columns), count, 0.5 * effort.seconds), columns
     else:
-        heats = heat(distinct(columns), IN_CACHE, 0.05 * effort.seconds)
+        heats = time_all(distinct(columns), IN_CACHE, 0.05 * effort.seconds)
         fields = {name: finalists(group, heats) for name, group in columns.items()}
         seconds = 1.5 if count >= 2**24 else 0.25
         results = final(distinct(fields), heats, count, seconds * effort.seconds)

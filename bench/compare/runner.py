@@ -14,13 +14,13 @@ from typing import Any
 import against_frameworks
 import against_mkl
 import features
-import mkl
 import processes
+import program
 import randjit as rj
 import shapes
 import tables
 from race import cores
-from rows import Absent, Effort, Row
+from rows import Effort, Row
 
 
 def all_rows() -> list[Row]:
@@ -69,11 +69,9 @@ def describe_machine() -> dict[str, str]:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     code = rj.devices()[0].description
     facts = {"Processor": f"{(models or [platform.machine()])[0]} ({code}), {cores()} cores"}
-    try:
-        facts["MKL"] = mkl.describe()
-    except Absent as why:
-        facts["MKL"] = f"skipped: {why}"
-    for name, package in (("NumPy", "numpy"), ("PyTorch", "torch"), ("JAX", "jax")):
+    facts["MKL"] = program.context()["MKL"]
+    packages = {"NumPy": "numpy", "PyTorch": "torch", "JAX": "jax", "Randompack": "randompack"}
+    for name, package in packages.items():
         try:
             facts[name] = metadata.version(package)
         except metadata.PackageNotFoundError:

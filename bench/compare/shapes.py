@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import isqrt
 from typing import Any
 
 import native
-from frameworks import torch
+import randjit as rj
+from frameworks import KEY, torch
 from memory import available_bytes, output, peak_growth_kib
 from race import IN_CACHE, IN_MEMORY, Entrant, Run, best_times, race_row, repeated
 from rows import Effort, Figure, Figures, Row, Spread, faster, limit, size_name, slower
 
-CASES = (("bits", "u32"), ("uniform", "f32"), ("normal", "f32"), ("gamma(2.5)", "f32"))
 LARGE_SIZES = (2**24, 2**26, 2**28, 2**31)
 
 
@@ -19,30 +18,12 @@ def transposed(dtype: str, count: int) -> Any:
     return output(dtype, count).reshape(1 << count.bit_length() // 2, -1).T
 
 
-def transposed_odd(dtype: str, count: int) -> Any:
-    """Its rows start at different places in a block. It has a few more than `count`."""
-    side = isqrt(count) | 1
-    return output(dtype, side * side).reshape(side, side).T
-
-
 def every_other(dtype: str, count: int) -> Any:
     return output(dtype, 2 * count)[::2]
 
 
-def laid_out(spec: str, dtype: str, view: Callable[[str, int], Any]) -> Entrant:
-    def make(count: int) -> Run:
-        return native.plan(view(native.DTYPES[dtype], count), distribution=spec, dtype=dtype)
-
-    return Entrant("randjit", view.__name__, make)
-
-
-def shard(spec: str, dtype: str) -> Entrant:
-    def make(count: int) -> Run:
-        out = output(native.DTYPES[dtype], count).reshape(-1, 1024)
-        window = {"global_shape": (len(out), 8192), "start": (0, 2048)}
-        return native.plan(out, 0, distribution=spec, dtype=dtype, **window)
-
-    return Entrant("randjit", "shard", make)
+def laid_out(subject: str, way: str) -> list[Entrant]:
+    return native.one(subject, "randjit layout", way)
 
 
 def layout_rows() -> Iterator[Row]:
@@ -51,16 +32,11 @@ def layout_rows() -> Iterator[Row]:
         slower("odd over dense", "transposed, odd side", "dense", 1.5),
         slower("shard over dense", "column shard", "dense", 1.15),
     )
-    for spec, dtype in CASES:
-        columns = {
-            "dense": [native.ours(spec, dtype)],
-            "transposed": [laid_out(spec, dtype, transposed)],
-            "transposed, odd side": [laid_out(spec, dtype, transposed_odd)],
-            "column shard": [shard(spec, dtype)],
-            "stride of 2": [laid_out(spec, dtype, every_other)],
-        }
+    for subject in native.subjects_of("randjit layout"):
+        ways = ("transposed", "transposed, odd side", "column shard", "stride of 2")
+        columns = {"dense": native.ours(subject)} | {way: laid_out(subject, way) for way in ways}
         for count in (IN_CACHE, IN_MEMORY):
-            yield race_row("layouts", f"{spec} {dtype}", count, columns, *checks)
+            yield race_row("layouts", subject, count, columns, *checks)
 
 
 def strided_rows() -> Iterator[Row]:
@@ -70,7 +46,7 @@ def strided_rows() -> Iterator[Row]:
     for spec in ("uniform", "normal"):
         for name, view in (("transposed", transposed), ("stride of 2", every_other)):
             columns = {
-                "randjit": [laid_out(spec, "f32", view)],
+                "randjit": laid_out(f"{spec} f32", name),
                 "PyTorch": [
                     Entrant("PyTorch", "", partial(theirs, spec, view), lambda x: x.numpy())
                 ],
@@ -86,7 +62,7 @@ def scaling(spec: str, effort: Effort) -> Figures:
         absent = Figure(None, via="there is too little free memory")
         return dict.fromkeys([*names, "peak extra memory"], absent)
     out = output("f4", counts[-1])
-    runs = [native.plan(out[:count], distribution=spec) for count in counts]
+    runs = [repeated(partial(rj.prepare(spec, n).fill, out[:n], KEY)) for n in counts]
     runs[0](1)
     # Laps of like length, since the best of many short ones would flatter the small sizes.
     calls = [max(1, counts[-2] // count) for count in counts]

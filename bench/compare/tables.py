@@ -1,9 +1,7 @@
 """Results as lines for a terminal, and as the tables of the docs."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from rows import PER_ELEMENT, size_name
@@ -17,7 +15,6 @@ HEADLINE = (
     "gamma(2.5) f32",
     "poisson(4) i32",
 )
-BLOCK = re.compile(r"(<!-- compare: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def number(value: float) -> str:
@@ -45,13 +42,16 @@ def check_text(check: Json, shown: str | None) -> str:
     return f"**{text}**" if check["verdict"] == "missed" else text
 
 
-def cells(row: Json) -> dict[str, str]:
+def cells(row: Json, targets: bool = False) -> dict[str, str]:
     texts = {name: figure_text(figure) for name, figure in row["figures"].items()}
-    return texts | {name: check_text(c, texts.get(name)) for name, c in row["checks"].items()}
+    checks = {name: c if targets else c | {"verdict": None} for name, c in row["checks"].items()}
+    return texts | {name: check_text(check, texts.get(name)) for name, check in checks.items()}
 
 
 def line(row: Json) -> str:
-    return f"{row['id']}: " + " | ".join(f"{name} {text}" for name, text in cells(row).items())
+    return f"{row['id']}: " + " | ".join(
+        f"{name} {text}" for name, text in cells(row, True).items()
+    )
 
 
 def markdown(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
@@ -74,15 +74,6 @@ def table(rows: Sequence[Json]) -> str:
     return markdown(header, body) + "".join(f"\nSkipped: {why}.\n" for why in reasons)
 
 
-def missed(rows: Sequence[Json]) -> list[list[str]]:
-    return [
-        [row["table"], title(row), name, cells(row)[name].strip("*")]
-        for row in rows
-        for name, check in row["checks"].items()
-        if check["verdict"] == "missed"
-    ]
-
-
 def score(rows: Sequence[Json]) -> str:
     counts = Counter(check["verdict"] for row in rows for check in row["checks"].values())
     parts = [f"{counts[verdict]} {verdict}" for verdict in ("met", "missed", "not measured")]
@@ -94,30 +85,8 @@ def headline(rows: Sequence[Json]) -> str:
     header = ["", "Elements per ns", "× MKL's Philox", "Best engine", "× MKL's best engine"]
 
     def entries(row: Json) -> list[str]:
-        ratios = {
-            name: check_text(c | {"verdict": None}, None) for name, c in row["checks"].items()
-        }
-        rates = {name: figure_text(figure) for name, figure in row["figures"].items()}
-        default = rates["randjit"], ratios["× MKL Philox"]
-        return [row["name"], *default, rates["best engine"], ratios["best engine × MKL best"]]
+        texts = cells(row)
+        columns = ("randjit", "× MKL Philox", "best engine", "best engine × MKL best")
+        return [row["name"], *(texts[column] for column in columns)]
 
     return markdown(header, [entries(row) for row in chosen])
-
-
-def blocks(results: Json) -> dict[str, str]:
-    rows = results["rows"]
-    names = dict.fromkeys(row["table"] for row in rows)
-    misses = missed(rows)
-    summary = "\n" + markdown(["Table", "Row", "Column", "Figure"], misses) if misses else ""
-    return {name: table([row for row in rows if row["table"] == name]) for name in names} | {
-        "machine": "".join(f"- {name}: {fact}\n" for name, fact in results["machine"].items()),
-        "missed": score(rows) + summary,
-        "headline": headline(rows),
-    }
-
-
-def rewrite(page: Path, texts: dict[str, str]) -> set[str]:
-    """Replaces what stands between each pair of markers, and returns the markers' names."""
-    before = page.read_text()
-    page.write_text(BLOCK.sub(lambda found: f"{found[1]}\n{texts[found[2]]}\n{found[3]}", before))
-    return {found[2] for found in BLOCK.finditer(before)}

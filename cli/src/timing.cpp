@@ -3,7 +3,7 @@
 #include <chrono>
 #include <limits>
 
-#include "randjit/core/kernel.hpp"
+#include "constant_fill.hpp"
 
 namespace randjit::cli {
 
@@ -33,22 +33,15 @@ f64 seconds_per_call(const Client& client, Effort effort, FunctionRef<void()> en
 }
 
 f64 constant_fill_seconds(const Client& client, const Handle& memory, Effort effort) {
-  const Kernel constant_fill{"constant", [](Unit unit, Out<u32> out, Comptime<int> lines) {
-                               for (int n = 0; n < lines; ++n) {
-                                 const Value row = (unit.cube_pos() * int{lines}) + n;
-                                 out.store_line((row * unit.cube_dim()) + unit.unit_pos(),
-                                                Line(4, constant(DType::u32, 0x3F8CCCCD)));
-                               }
-                             }};
   const TensorRef out(memory, DType::u32, {static_cast<i64>(memory.size() / 4)});
-  const auto with = [&](CubeDim dim, int lines) {
-    const CubeCount count = cube_count_elemwise(client, ceil_div(out.size(), 4 * lines), dim);
-    const BoundLaunch fill = constant_fill.bind(client, count, dim, out, lines);
+  f64 best = std::numeric_limits<f64>::infinity();
+  for (const int lines : constant_fill_lines) {
+    const BoundLaunch fill = constant_fill(client, out, lines);
     fill.run();
-    return seconds_per_call(client, effort, [&] { fill.run(); });
-  };
-  if (!client.properties().is_gpu) return with(CubeDim::single(), 1);
-  return std::min(with(CubeDim{256}, 1), with(CubeDim{256}, 8));
+    best = std::min(best, seconds_per_call(client, effort, [&] { fill.run(); }));
+    if (!client.properties().is_gpu) break;
+  }
+  return best;
 }
 
 }  // namespace randjit::cli

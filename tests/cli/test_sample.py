@@ -125,7 +125,7 @@ def test_the_summary_agrees_with_numpy(arguments: str) -> None:
         ("normal --shape 4 --seed=-1", b"", "--seed"),
         ("normal --shape 4 --threads many", b"", "--threads"),
         ("normal --shape 4 --global-shape 8 --start 5", b"", "must lie within"),
-        ("normal --shape 4 --start 5", b"", "no global shape"),
+        ("normal --shape 4 --start 5", b"", "no global_shape"),
         ("normal --shape 4 --sead 1", b"", "--sead"),
         ("missing.json", b"", "No such file"),
         ("-", b"", "must be JSON"),

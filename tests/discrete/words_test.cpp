@@ -117,8 +117,16 @@ class ExampleEvent final : public Event {
   Value param(std::size_t number, Value /*component*/) const override {
     return constant(spec_.params[number].type_for(DType::f64), spec_.params[number].example);
   }
+  u32 room_for_notes() const override { return 0; }
+  void note(Value /*index*/, Value /*value*/) override { ADD_FAILURE() << "there is no room"; }
+  Value noted(Value index) override {
+    ADD_FAILURE() << "there is no room";
+    return index;
+  }
   void put(Value component, Value value) override {
-    out_.store((Unit().absolute_pos() * length()) + cast<u64>(component), cast<f64>(value));
+    when(cast<u64>(component) < length(), [&] {
+      out_.store((Unit().absolute_pos() * length()) + cast<u64>(component), cast<f64>(value));
+    });
   }
 
  private:

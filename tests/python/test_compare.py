@@ -1,7 +1,9 @@
 """The harness of scripts/compare, run briefly. Nothing here depends on how fast anything is."""
 
 import importlib
+import itertools
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +18,7 @@ HARNESS = ROOT / "bench" / "compare"
 BUILD = Path(rj.__file__).parents[2]
 
 pytestmark = pytest.mark.skipif(
-    not (BUILD / "lib/libcompare_native.so").exists(), reason="the benchmarks are not built"
+    not (BUILD / "bin/randjit_bench").exists(), reason="the benchmarks are not built"
 )
 
 
@@ -46,7 +48,8 @@ def absent(path: Path) -> set[str]:
 
 
 def test_only_optional_peers_are_skipped(smoke: Path) -> None:
-    assert absent(smoke) <= {"MKL is not installed", "there is no GPU", "cuRAND is not installed"}
+    optional = {f"{peer} is not installed" for peer in ("MKL", "cuRAND", "randompack")}
+    assert absent(smoke) <= {*optional, "there is no GPU"}
 
 
 def test_mkl_runs_its_vector_kernels(smoke: Path) -> None:
@@ -60,25 +63,29 @@ def test_every_distribution_has_a_row() -> None:
     assert {distribution.name for distribution in rj.distributions()} <= set(rows)
 
 
-def test_publishing_rewrites_only_what_is_between_markers(smoke: Path, tmp_path: Path) -> None:
-    (tmp_path / "docs").mkdir()
-    for name in ("README.md", "docs/performance.md"):
-        shutil.copy(ROOT / name, tmp_path / name)
-    result = compare("--publish", tmp_path, "--json", smoke)
+def test_publishing_keeps_other_processors_and_the_prose(smoke: Path, tmp_path: Path) -> None:
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "README.md", tmp_path)
+    results = json.loads(smoke.read_text())
+    results["machine"]["Processor"] = "Other(R) 9 (skylake, 256-bit vectors), 4 cores"
+    (tmp_path / "other.json").write_text(json.dumps(results))
+    result = compare("--publish", tmp_path, "--json", tmp_path / "other.json")
     assert result.returncode == 0, result.stderr
 
-    def prose(page: Path) -> list[str]:
-        return [part.split("<!-- compare:")[0] for part in page.read_text().split("<!-- end -->")]
-
-    for name in ("README.md", "docs/performance.md"):
-        assert prose(tmp_path / name) == prose(ROOT / name)
-    page = (tmp_path / "docs/performance.md").read_text()
-    for row in json.loads(smoke.read_text())["rows"]:
+    for old in (ROOT / "README.md", *(ROOT / "docs/performance").iterdir()):
+        assert (tmp_path / old.relative_to(ROOT)).read_bytes() == old.read_bytes()
+    before, after = ((root / "docs/performance.md").read_text() for root in (ROOT, tmp_path))
+    name = "other-r-9-skylake-256-bit-vectors"
+    link = f"- [Other(R) 9 (skylake, 256-bit vectors)](performance/{name}.md)\n"
+    assert after.replace(link, "") == before != after
+    page = (tmp_path / f"docs/performance/{name}.md").read_text()
+    assert "missed" not in page and "≥" not in page
+    for row in results["rows"]:
         assert row["name"] in page
         if (cost := row["figures"].get("randjit", {}).get("value")) and row["table"] == "numpy":
             assert f"| {row['name']}, 2^18 | {1 / cost:#.3g} |" in page
-    charts = [path.name for path in (tmp_path / "docs").glob("*.svg")]
-    assert len(charts) == 3 and all(name in page for name in charts)
+    charts = [path.name for path in (tmp_path / "docs/performance").glob(f"{name}-*.svg")]
+    assert len(charts) == 3 and all(chart in page for chart in charts)
 
 
 def test_some_rows_are_not_published_as_all(tmp_path: Path) -> None:
@@ -109,17 +116,23 @@ def test_verdicts(load: Any) -> None:
 
 def test_a_peer_with_other_parameters_stops_the_race(load: Any) -> None:
     race, native = load("race"), load("native")
-    columns = {spec: [native.ours(spec, name=spec)] for spec in ("gamma(2.5)", "gamma(3)")}
+    other = load("frameworks").with_numpy(lambda generator, out: generator.gamma(3, size=out.size))
+    columns = {"ours": native.ours("gamma(2.5) f32"), "theirs": other}
     with pytest.raises(RuntimeError, match="same distribution"):
         race.race(columns, race.IN_CACHE, load("rows").Effort(seconds=0))
 
 
 def test_the_gpus_rows_read_its_benchmark(load: Any) -> None:
-    command = [str(BUILD / "bin/gpu_bench"), "--device", "cpu", "--kib", "16", "--calls", "1"]
-    results = json.loads(subprocess.check_output(command))
-    figures = load("processes").gpu_figures(results, "normal.f32")
-    nanoseconds = 1e9 * results["seconds"]["normal.f32"]["randjit"]
-    assert figures["randjit"].value == pytest.approx(nanoseconds / 4096)
+    figures = load("processes").gpu_figures("normal f32", "cpu", 4096)
+    assert 0 < figures["best engine"].value <= figures["randjit"].value
+    assert figures["store floor"].value > 0
+
+
+def test_the_program_has_every_distribution_engine_and_device(load: Any) -> None:
+    found = {re.sub(r"[ (].*?/", "/", name, count=1) for name in load("program").names()}
+    devices = [device.name for device in rj.devices() if device.available]
+    for entry, device, engine in itertools.product(rj.distributions(), devices, rj.engines()):
+        assert f"{entry.name}/randjit {device}/{engine}" in found
 
 
 def test_temporary_memory_is_seen(load: Any) -> None:

@@ -7,7 +7,6 @@
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/random.hpp"
-#include "support/stream_examples.hpp"
 
 namespace randjit::test {
 namespace {
@@ -37,7 +36,7 @@ std::vector<u64> bits_of(const Client& client, const Request& request) {
 }
 
 std::vector<u64> use_everything(const Client& client) {
-  std::vector<u64> made{all_streams().size(), test::stream_examples().size()};
+  std::vector<u64> made{all_streams().size()};
   for (Request request : {
            Request{.distribution = "abs(uniform(-1, 1))"},
            Request{.distribution = "categorical(logits=[0, 1, 2])"},

@@ -34,11 +34,14 @@ u64 combined(Combine combine, DType type, u64 old, u64 value) {
   return apply(Op::bit_xor);
 }
 
+struct TooLong {};
+
 class Interpreter {
  public:
-  Interpreter(const Program& program, const Launch& launch)
+  Interpreter(const Program& program, const Launch& launch, u64 most_steps)
       : program_(program),
         launch_(launch),
+        most_steps_(most_steps),
         in_step_(cooperates(program) ? program.cube_dim.units() : 1),
         places_(program.instructions.size()),
         items_(in_step_) {
@@ -57,7 +60,9 @@ class Interpreter {
     const CubeCount count = launch_.count;
     for (u64 cube = 0; cube < count.x * count.y * count.z; ++cube) {
       cube_ = {cube % count.x, cube / count.x % count.y, cube / count.x / count.y};
-      for (std::vector<std::byte>& array : shared_) std::ranges::fill(array, std::byte{});
+      for (std::size_t n = 0; n < shared_.size(); ++n) {
+        if (program_.shared[n].starts_as_zeros) std::ranges::fill(shared_[n], std::byte{});
+      }
       if (races_) races_->start_cube(cube);
       for (first_unit_ = 0; first_unit_ < program_.cube_dim.units(); first_unit_ += in_step_) {
         run(program_.body, all);
@@ -81,8 +86,9 @@ class Interpreter {
   void run(const Region& region, const Units& units) {
     constexpr u64 steps_between_polls = 1 << 18;
     steps_ += (1 + region.size()) * units.size();
-    if (steps_ >= steps_between_polls) {
-      steps_ = 0;
+    if (steps_ > most_steps_) throw TooLong{};
+    if (steps_ >= last_poll_ + steps_between_polls) {
+      last_poll_ = steps_;
       InterruptPoint::poll();
     }
     for (const Id id : region) {
@@ -216,6 +222,7 @@ class Interpreter {
 
   const Program& program_;
   const Launch& launch_;
+  u64 most_steps_;
   u32 in_step_;
   /// Where each instruction's values start.
   std::vector<u64> places_;
@@ -227,14 +234,18 @@ class Interpreter {
   std::array<u64, 3> cube_{};
   u32 first_unit_ = 0;
   u64 steps_ = 0;
+  u64 last_poll_ = 0;
   Failure failure_;
 };
 
 }  // namespace
 
-void interpret(const Program& program, const Launch& launch) {
+bool interpret(const Program& program, const Launch& launch, u64 most_steps) try {
   const DefaultFloatEnv float_env;
-  Interpreter(program, launch).run_grid();
+  Interpreter(program, launch, most_steps).run_grid();
+  return true;
+} catch (const TooLong&) {
+  return false;
 }
 
 }  // namespace randjit::detail

@@ -5,6 +5,7 @@
 namespace randjit::detail {
 
 /// Runs a verified program in the plainest way, which defines what it means. Rejects a race.
-void interpret(const Program& program, const Launch& launch);
+/// Returns false if it gave up half way, after about `most_steps` instructions.
+bool interpret(const Program& program, const Launch& launch, u64 most_steps = ~u64{0});
 
 }  // namespace randjit::detail

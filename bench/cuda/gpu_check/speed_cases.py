@@ -1,7 +1,8 @@
-"""Times our fills and cuRAND's with gpu_bench, and PyTorch's and JAX's in the same way."""
+"""Times our fills and cuRAND's with randjit_bench, and PyTorch's and JAX's in the same way."""
 
 import json
 import os
+import re
 import subprocess
 import time
 from collections.abc import Callable
@@ -14,8 +15,12 @@ from .target import Target
 from .worker import NotRun, report_figures
 
 Fills = dict[str, Callable[[], Any]]
-UNAVAILABLE = 77
-# As in gpu_bench.
+# randjit_bench's subjects, by the bytes of an element.
+SUBJECTS = {
+    4: ("constant u32", "bits u32", "uniform f32", "normal f32", "launch f32"),
+    2: ("uniform bf16", "normal bf16"),
+    1: ("bernoulli bool",),
+}
 BATCHES = 5
 
 
@@ -23,23 +28,52 @@ def bytes_and_calls(target: Target) -> tuple[int, int]:
     return (1 << 30, 20) if target.is_gpu else (1 << 12, 1)
 
 
-def check_randjit_and_curand(target: Target) -> None:
-    size, calls = bytes_and_calls(target)
-    options = ["--device", target.device, "--kib", str(size >> 10), "--calls", str(calls)]
+def run_bench(pattern: str, elements: int) -> Any:
     path = joined(os.environ.get("LD_LIBRARY_PATH"), library_path_for_programs())
-    figures: Any = {}
-    with subprocess.Popen(
-        [PACKAGE / "bin/gpu_bench", "--progress", *options],
-        env=os.environ | {"LD_LIBRARY_PATH": path},
-        stdout=subprocess.PIPE,
-    ) as bench:
-        for line in bench.stdout or ():
-            figures = json.loads(line)
-            report_figures(figures)
-    if bench.returncode == UNAVAILABLE:
+    command = [
+        str(PACKAGE / "bin/randjit_bench"),
+        f"--benchmark_filter={pattern}",
+        f"--elements={elements}",
+        f"--benchmark_repetitions={BATCHES}",
+        "--benchmark_min_time=0.005",
+        "--benchmark_format=json",
+    ]
+    environment = os.environ | {"LD_LIBRARY_PATH": path}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if "Failed to match" in done.stderr:
         raise NotRun("there is no GPU to time")
-    if bench.returncode != 0:
-        raise RuntimeError(f"gpu_bench ended with status {bench.returncode}")
+    if done.returncode != 0:
+        errors = re.findall(r'"error_message": (.*)', done.stdout)
+        raise RuntimeError(f"randjit_bench ended with {done.returncode}: {errors} {done.stderr}")
+    return json.loads(done.stdout)
+
+
+def keep_best(figures: Any, peer: str, row: Any) -> None:
+    seconds = row["real_time"] / 1e9
+    name = row["name"].split("/")[0].replace(" ", ".").replace("constant.u32", "constant")
+    if name == "launch.f32":
+        times, peer = figures, "launch_overhead_seconds"
+    else:
+        times = figures["seconds"].setdefault(name, {})
+    times[peer] = min(seconds, times.get(peer, seconds))
+
+
+def check_randjit_and_curand(target: Target) -> None:
+    size, _ = bytes_and_calls(target)
+    device = "cuda:0" if target.device == "cuda" else target.device
+    figures: Any = {"bytes": size, "seconds": {}}
+    # cuRAND comes last, so that a failure in it costs none of our own figures.
+    runs = [("randjit", "(philox4x32_10|lines|without)", each) for each in SUBJECTS]
+    for owner, ways, element_bytes in (*runs, ("cuRAND", "", 4)):
+        pattern = f"^({'|'.join(SUBJECTS[element_bytes])})/{owner} {device}/{ways}"
+        if owner == "cuRAND" and device not in ("cpu", "cuda:0"):
+            break
+        report = run_bench(pattern, size // element_bytes)
+        figures["device"] = report["context"][device]
+        for row in report["benchmarks"]:
+            if row["run_type"] == "iteration" and not row.get("error_occurred"):
+                keep_best(figures, owner.lower(), row)
+        report_figures(figures)
     if "curand" not in figures["seconds"]["bits.u32"]:
         raise NotRun("cuRAND cannot run here, so only randjit was timed")
 

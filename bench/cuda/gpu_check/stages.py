@@ -18,7 +18,12 @@ from .worker import NotRun, case_names
 # The tests that cover edges, strides and windows, which is where a kernel would stray.
 SANITIZED = {
     "core_test": ["*Launch.*", "*Cubes.*"],
-    "distributions_test": ["*Invariance.AnyBox*", "*Invariance.Transposed*", "*Invalid.*", "*Draw.Tallies*"],
+    "distributions_test": [
+        "*Invariance.AnyBox*",
+        "*Invariance.Transposed*",
+        "*Invalid.*",
+        "*Draw.Tallies*",
+    ],
     "discrete_test": ["*Parts.*"],
 }
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import inspect
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Shape
+from ._arrays import Shape, dtype_name, numpy_dtype
+from ._device_generator import fill_source
 from ._fill import KeyLike, sample
+from ._keys import Key
 
 
 class Parameter(NamedTuple):
@@ -108,6 +111,7 @@ def _signature(distribution: Distribution) -> inspect.Signature:
 def sampler(distribution: Distribution) -> Sampler:
     spec = distribution.name
     names = [parameter.name for parameter in distribution.parameters]
+    sample_small = _core.SmallSampler(spec, np.empty, dtype_name, numpy_dtype).sample
 
     def draw(
         key: KeyLike,
@@ -116,6 +120,10 @@ def sampler(distribution: Distribution) -> Sampler:
         dtype: Any = None,
         **arguments: Any,
     ) -> NDArray[Any]:
+        source = key._words if type(key) is Key else fill_source(key)
+        small = sample_small(source, shape, parameters, dtype, arguments)
+        if small is not None:
+            return small
         if len(parameters) > len(names):
             raise ValueError(f"{spec} got {len(parameters)} parameters; it takes {names}")
         for name, value in zip(names, parameters, strict=False):

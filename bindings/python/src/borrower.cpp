@@ -44,6 +44,12 @@ bool is_ndarray(nb::handle object) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray_type.ptr()));
 }
 
+const ArrayInterface* interface_in(nb::handle capsule) {
+  const void* interface = PyCapsule_GetPointer(capsule.ptr(), nullptr);
+  if (interface == nullptr) nb::raise_python_error();
+  return static_cast<const ArrayInterface*>(interface);
+}
+
 DType numpy_dtype(nb::handle array, const ArrayInterface& interface, std::string_view argument) {
   for (const DType dtype : all_dtypes) {
     const detail::DTypeRow& row = detail::row_of(dtype);
@@ -150,9 +156,7 @@ TensorRef Borrower::input(nb::handle object, std::string_view argument) {
 
 TensorRef Borrower::from_numpy(nb::handle array, Access access, std::string_view argument) {
   const nb::object capsule = checked(PyObject_GetAttr(array.ptr(), array_struct_name.ptr()));
-  const auto* interface =
-      static_cast<ArrayInterface*>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
-  if (interface == nullptr) nb::raise_python_error();
+  const ArrayInterface* interface = interface_in(capsule);
   if (access == Access::write && (interface->flags & ArrayInterface::writable) == 0) {
     reject("{} is read-only; it must be writable", argument);
   }
@@ -220,6 +224,11 @@ TensorRef Borrower::from_dlpack(nb::handle tensor, Access access, std::string_vi
     reject("{} exported a copy; it must share its memory", argument);
   }
   return bindings::from_dlpack(managed->tensor);
+}
+
+void* data_of_ndarray(nb::handle array) {
+  const nb::object capsule = checked(PyObject_GetAttr(array.ptr(), array_struct_name.ptr()));
+  return interface_in(capsule)->data;
 }
 
 void bind_view(nb::module_& module) {

@@ -33,6 +33,9 @@ class Borrower {
   nb::object stand_in_;
 };
 
+/// Where the elements of a NumPy array start.
+void* data_of_ndarray(nb::handle array);
+
 /// Defines `View`, by which a framework's adapter vouches for memory that it keeps alive.
 void bind_view(nb::module_& module);
 

@@ -43,6 +43,7 @@ NB_MODULE(_core, module) {
   bind_device_generator(module);
   bind_fill(module);
   bind_plan(module);
+  bind_small_sampler(module);
   bind_catalogue(module);
   bind_streams(module);
   bind_xla(module);

@@ -23,6 +23,17 @@ std::set<Id> find_assumptions(const Module& module) {
   });
 
   std::set<Id> assumed;
+  program.walk(program.body, [&](Id id) {
+    const Instruction& branch = program[id];
+    if (branch.op != Op::branch || !branch.rare) return;
+    const Id condition = branch.operands[0];
+    if (plain[condition] && module.lanes[condition].uniform()) assumed.insert(id);
+  });
+  // A drain makes no assumptions, and what a clean pass leaves out needs none.
+  program.walk(program.body, [&](Id id) {
+    if (program[id].op != Op::later && !assumed.contains(id)) return;
+    program.walk(program[id].regions[0], [&](Id nested) { assumed.erase(nested); });
+  });
   for (const Region* region = &program.body; region != nullptr;) {
     const Region& current = *std::exchange(region, nullptr);
     for (const Id id : current) {
@@ -35,12 +46,10 @@ std::set<Id> find_assumptions(const Module& module) {
           assumed.insert(id);
         }
       }
-      if (instruction.op != Op::branch) continue;
+      if (instruction.op != Op::branch || instruction.rare) continue;
       const Id condition = instruction.operands[0];
-      if (instruction.rare) {
-        if (module.hoisted[condition]) assumed.insert(id);
-      } else if (id == current.back() && instruction.regions[1].empty() &&
-                 module.lanes.is_bound_check(condition) && all_plain(program[condition].operands)) {
+      if (id == current.back() && instruction.regions[1].empty() &&
+          module.lanes.is_bound_check(condition) && all_plain(program[condition].operands)) {
         assumed.insert(id);
         region = instruction.regions.data();
       }
@@ -78,7 +87,7 @@ Reg Pass::clean_units(const std::set<Id>& assumed, const Reg& x, const Reg& end)
       units = w.intrinsic("umin",
                           {units, w.binary("udiv", room(instruction), word(instruction.width))});
     } else if (instruction.rare) {
-      units = w.select(scalar(condition), word(0), units);
+      units = w.select(scalar_ahead(condition), word(0), units);
     } else {
       units = w.intrinsic("umin", {units, units_below(condition)});
     }

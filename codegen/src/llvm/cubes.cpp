@@ -9,20 +9,6 @@ namespace {
 
 constexpr Type i64 = Type::integer(64);
 
-/// The lines of a cube's own memory that need no test, when all of a pass's units run.
-std::set<Id> whole_accesses(const Module& module, const Region& region) {
-  std::set<Id> whole;
-  for (const Id id : region) {
-    const Instruction& access = module.program[id];
-    if (is_access(access.op) && !access.checked && access.immediate >= module.first_cube_buffer &&
-        module.lanes.is_run_of_lines(access)) {
-      const Instruction& stride = module.program[Access(access).stride];
-      if (stride.op == Op::constant && stride.immediate == 1) whole.insert(id);
-    }
-  }
-  return whole;
-}
-
 }  // namespace
 
 void Pass::emit_each_unit(const Instruction& each) {
@@ -37,7 +23,7 @@ void Pass::emit_each_unit(const Instruction& each) {
   }
   const u64 lanes = u64{1} * chains * width_;
   const bool is_full = is_known && count.immediate % lanes == 0;
-  Pass pass(function_, chains, is_full ? whole_accesses(module, region) : std::set<Id>{});
+  Pass pass(function_, chains);
   pass.values_ = values_;
 
   const Reg end = scalar(each.operands[0]);

@@ -130,9 +130,8 @@ int LaneAnalysis::zeros_of(const Instruction& instruction) const {
   }
 }
 
-/// Elsewhere than in a cube's passes, relying on blocks costs more than it gains.
-bool LaneAnalysis::moves_by_blocks(Id id) const {
-  return block_ == plane_size && spreads_[id].uniform() && zeros_[id] >= std::countr_zero(block_);
+bool LaneAnalysis::is_whole_blocks(Id id) const {
+  return spreads_[id].uniform() && zeros_[id] >= std::countr_zero(block_);
 }
 
 Spread LaneAnalysis::affine_spread(const Instruction& instruction) const {
@@ -144,9 +143,14 @@ Spread LaneAnalysis::affine_spread(const Instruction& instruction) const {
   if (instruction.operands.size() != 2) return varying;
   const Spread& b = spreads_[instruction.operands[1]];
   if (instruction.op == Op::add) {
-    return {false, a.step + b.step,
-            (a.in_block && moves_by_blocks(instruction.operands[1])) ||
-                (b.in_block && moves_by_blocks(instruction.operands[0]))};
+    const bool in_block = (a.in_block && is_whole_blocks(instruction.operands[1])) ||
+                          (b.in_block && is_whole_blocks(instruction.operands[0]));
+    // Elsewhere than in a cube's passes, relying on that costs more than it gains.
+    return {false, a.step + b.step, in_block && block_ == plane_size};
+  }
+  if (instruction.op == Op::bit_or) {
+    if (b.in_block && is_whole_blocks(instruction.operands[0])) return b;
+    return a.in_block && is_whole_blocks(instruction.operands[1]) ? a : varying;
   }
   if (instruction.op == Op::sub) return {false, a.step - b.step};
 

@@ -40,7 +40,7 @@ class LaneAnalysis {
   Spread affine_spread(const Instruction& instruction) const;
 
   int zeros_of(const Instruction& instruction) const;
-  bool moves_by_blocks(Id id) const;
+  bool is_whole_blocks(Id id) const;
 
   const Program& program_;
   u64 block_;

@@ -96,6 +96,19 @@ Reg Pass::is_contiguous(const Instruction& access) {
   return w.binary("and", dense, all_active());
 }
 
+/// Whether they are known to be, with no test.
+bool Pass::is_whole(Id id) const {
+  if (assumed_.contains(id)) return true;
+  const Instruction& access = program_[id];
+  const Instruction& stride = program_[Access(access).stride];
+  if (access.checked || stride.op != Op::constant || stride.immediate != 1) return false;
+  // There every lane's index is in bounds, active or not.
+  if (access.immediate >= function_.module.first_cube_buffer) {
+    return access.op == Op::load || mask_.vectors.empty();
+  }
+  return mask_.vectors.empty() && program_[Access(access).index].type == DType::u64;
+}
+
 void Pass::move_lines(const Instruction& access, const Reg& lines) {
   const Access at(access);
   const Reg index_mask = word(max_bits(program_[at.index].type));
@@ -170,7 +183,7 @@ void Pass::emit_load(Id id) {
   if (spreads_.is_run_of_lines(load)) {
     const int chain_bytes = type.bytes() * load.width;
     Reg source = first_address(load);
-    if (!assumed_.contains(id)) {
+    if (!is_whole(id)) {
       const Reg contiguous = is_contiguous(load);
       const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
       w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely, [&] {
@@ -214,6 +227,16 @@ Lines Pass::packed_booleans(std::span<const Id> booleans) {
   return words;
 }
 
+/// All chains at once, since the instructions that pack take two vectors.
+void Pass::store_narrow(const Instruction& store) {
+  Reg all = w.concatenate(vectors(store.operands.back()));
+  if (store.type == DType::boolean) {
+    all = w.resize(all, 8);
+    all = w.binary("and", all, constant(all.type, 1));
+  }
+  w.store(all, first_address(store));
+}
+
 void Pass::emit_store(Id id) {
   const Instruction& store = program_[id];
   const auto is_uniform = [&](Id operand) { return spreads_[operand].uniform(); };
@@ -225,6 +248,10 @@ void Pass::emit_store(Id id) {
       !function_.module.blocks.whole[id]) {
     store_lines(id, packed_booleans(stored));
     return;
+  }
+  if (store.width == 1 && size_of(store.type) < 4 && spreads_.is_run_of_lines(store) &&
+      is_whole(id)) {
+    return store_narrow(store);
   }
   Lines line;
   for (const Id value : stored) {
@@ -254,17 +281,19 @@ void Pass::store_lines(Id id, const Lines& line) {
   };
   const auto store_through_caches = [&](const Reg& target) {
     store_at(target, [&](const Reg& value, const Reg& at) { w.store(value, at); });
-    prefetch_ahead(w, target, chain_bytes * chains_);
+    if (store.immediate < function_.module.first_cube_buffer)
+      prefetch_ahead(w, target, chain_bytes * chains_);
   };
 
   const Reg target = first_address(store);
-  if (!assumed_.contains(id)) {
+  if (!is_whole(id)) {
     const Reg contiguous = is_contiguous(store);
     const Reg stack = w.slot(Type::integer(8), chain_bytes * chains_);
     store_through_caches(w.select(contiguous, target, stack));
     w.when(w.binary("xor", contiguous, flag(true)), Odds::unlikely,
            [&] { move_lines(store, stack); });
-  } else if (function_.module.may_bypass && store.width * size_of(store.type) % bypass_bytes == 0) {
+  } else if (function_.module.may_bypass && assumed_.contains(id) &&
+             store.width * size_of(store.type) % bypass_bytes == 0) {
     const Reg unwanted =
         w.binary("xor", function_.call_field(offsetof(CpuCall, bypasses)), word(1));
     const Reg bits = w.binary("or", w.convert("ptrtoint", target, Type::integer(64)), unwanted);

@@ -21,6 +21,11 @@ bool needs_drain(const Module& module, const Region& region) {
   });
 }
 
+/// Then no pass reaches beyond its row of units.
+bool has_whole_passes(const Module& module) {
+  return module.program.cube_dim.x % max_cpu_lanes == 0;
+}
+
 /// Steps `position` by a pass's lanes while at least `least` remain before `end`.
 void sweep(Writer& w, const Reg& position, const Reg& end, int least, int step,
            FunctionRef<void(const Reg&)> body) {
@@ -53,7 +58,8 @@ void sweep_clean_and_ragged(Function& function, int chains, const Reg& position,
                 [&](const Reg& x) { wide.run_units(body, x, {}); });
         },
         [&] {
-          narrow.run_units(body, first, end);
+          narrow.run_units(body, first,
+                           has_whole_passes(function.module) ? std::nullopt : std::optional(end));
           w.store(w.binary("add", first, word(narrow.lanes())), position);
         });
   };
@@ -67,7 +73,11 @@ std::string emit_drain(Module& module, Id later) {
   const ItemQueue queue{{Type::pointer(), "%entries"}, w.slot(i64)};
   w.store({i64, "%count"}, queue.count);
   const Reg position = w.slot(i64);
-  Pass pass(function, 1);
+  // A second chain hides latency, but lengthens the compile, and gains little if it spills.
+  const Work work = estimate_work(module.program, module.lanes, module.program[later].regions[0]);
+  const bool is_hot = !module.program[later].rare && work.stores > 0;
+  Pass pass(function,
+            is_hot && module.target.vector_registers > 16 && work.written <= 1200 ? 2 : 1);
   const auto sweep_queue = [&] {
     const Reg count = w.load(i64, queue.count);
     w.store(word(0), queue.count);
@@ -93,12 +103,17 @@ void sweep_row(Function& function) {
   w.store(function.call_field(offsetof(CpuCall, x_begin)), position);
 
   const Work work = estimate_work(module.program, module.lanes, body);
-  const int chains = chains_for(module, body);
+  int chains = chains_for(module, body);
   // Only the cheapest kernels outrun memory, and items would come back to lines that had left.
   module.may_bypass = module.target.family == CpuTarget::Family::x86_64 &&
                       !needs_drain(module, body) && work.stores == 1 &&
                       work.run <= 16 * static_cast<double>(work.bytes_stored);
-  if (work.written <= 280) {
+  const bool is_whole = has_whole_passes(module);
+  if (is_whole) chains = static_cast<int>(std::bit_floor<u32>(chains));
+  if (is_whole && (work.written > 700 || find_assumptions(module).empty())) {
+    Pass pass(function, chains);
+    sweep(w, position, end, 1, pass.lanes(), [&](const Reg& x) { pass.run_units(body, x, {}); });
+  } else if (work.written <= 280 || is_whole) {
     sweep_clean_and_ragged(function, chains, position, end);
   } else {
     Pass pass(function, chains);
@@ -156,12 +171,18 @@ std::vector<Id> laters_in(const Program& program, const Region& region) {
 int chains_for(const Module& module, const Region& region) {
   const Work work = estimate_work(module.program, module.lanes, region);
   const bool has_drain = needs_drain(module, region);
-  if (work.written > 1200) return 1;
+  const bool has_few_registers = module.target.vector_registers <= 16;
+  const bool is_wide = 3 * work.wide > work.written;
+  if (work.written > 1200) return work.carries && !is_wide ? 2 : 1;
+  // What a loop carries should stay in registers, unless much other work hides its loads.
+  if (work.carries && has_few_registers) {
+    const bool is_quick = work.written <= (has_drain ? 220 : 160);
+    return is_quick || is_wide || work.written > 500 ? 2 : 4;
+  }
   // A drain doubles the compile, and a small kernel that has one is mostly quick integer work.
   if (work.written > 500 || work.diverges || (has_drain && work.written <= 200)) return 2;
   // AES blocks take four registers a chain, and 64-bit values two.
-  const bool crowded =
-      module.target.vector_registers <= 16 && (work.aes_rounds > 0 || 3 * work.wide > work.written);
+  const bool crowded = has_few_registers && (work.aes_rounds > 0 || is_wide);
   if (!crowded && !has_drain) return 4;
   const bool mostly_aes = 8 * work.aes_rounds > work.written;
   return mostly_aes || module.lanes.relies_on_blocks() ? 2 : 3;

@@ -195,6 +195,8 @@ class Pass {
   Reg first_address(const Instruction& access);
   /// The elements that are in bounds from the first lane's index on.
   Reg room(const Instruction& access);
+  bool is_whole(Id id) const;
+  void store_narrow(const Instruction& store);
   Reg is_contiguous(const Instruction& access);
   void move_lines(const Instruction& access, const Reg& lines);
   Vectors addresses_from(const Vectors& origin, const Instruction& access, int element,

@@ -2,6 +2,7 @@
 
 #include "work.hpp"
 
+#include <set>
 #include <span>
 
 #include "randjit/codegen/detail/llvm.hpp"
@@ -9,6 +10,23 @@
 namespace randjit::detail {
 namespace llvm {
 namespace {
+
+/// A loop that only computes, such as a cipher's rounds, is short work and is left out.
+int carried_by(const Program& program, const LaneAnalysis& lanes, const Instruction& loop) {
+  if (program.cube_dim.x < plane_size || !contains(program, loop.regions[1], is_access)) return 0;
+  std::set<Id> own;
+  std::set<Id> carried;
+  program.walk(loop.regions[1], [&](Id id) {
+    const Instruction& instruction = program[id];
+    if (instruction.op == Op::declare) own.insert(id);
+    if (instruction.op != Op::set) return;
+    const Id variable = instruction.operands[0];
+    if (lanes[variable].varying && !own.contains(variable)) carried.insert(variable);
+  });
+  int registers = 0;
+  for (const Id variable : carried) registers += size_of(program[variable].type) == 8 ? 2 : 1;
+  return registers;
+}
 
 void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, const Region& region,
               double trips) {
@@ -31,6 +49,8 @@ void add_work(Work& work, const Program& program, const LaneAnalysis& lanes, con
     }
     work.diverges =
         work.diverges || (instruction.op == Op::loop && lanes[instruction.operands[0]].varying);
+    work.carries = work.carries ||
+                   (instruction.op == Op::loop && carried_by(program, lanes, instruction) >= 4);
     work.repeats = work.repeats || instruction.op == Op::loop || instruction.op == Op::later;
     work.written += instructions;
     work.run += instruction.invariant ? 0 : trips * std::max(instructions, 1);

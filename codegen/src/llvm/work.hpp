@@ -13,6 +13,8 @@ struct Work {
   double run = 0;
   /// The part of `written` that works on 64 bits.
   int wide = 0;
+  /// A loop that stores or loads keeps several vectors from turn to turn.
+  bool carries = false;
   /// Some loop goes on until its last lane is done.
   bool diverges = false;
   /// There is a loop or a `later`.

@@ -140,6 +140,8 @@ Kernel::Declared Kernel::declare(CubeDim dim, std::span<const Argument> argument
 detail::Program Kernel::run_body(const Declared& declared, bool lends_shared) const {
   detail::Builder builder(name_, declared.dim);
   builder.lends_shared = lends_shared;
+  // One trace serves every device, and a cube of one unit is meant for a CPU.
+  builder.rolls_loops = declared.dim.units() == 1;
   const Line values = declared.inputs.declare(builder);
   std::vector<detail::TracedArgument> traced(parameters_.size());
   for (std::size_t n = 0; n < traced.size(); ++n) {
@@ -185,8 +187,11 @@ BoundLaunch Kernel::bind_with(const Client& client, CubeCount count, CubeDim dim
   }
   BoundLaunch launch(client, count);
   if (count.empty()) return launch;
-  launch.kernel_ =
-      client.device().kernel(declared.inputs.id(), [&] { return program_of(declared); });
+  launch.kernel_ = client.device().kernel(declared.inputs.id(), [&] {
+    detail::Program program = program_of(declared);
+    require_within_limits(client.properties(), program);
+    return program;
+  });
   launch.words_.assign(declared.inputs.words().begin(), declared.inputs.words().end());
   return launch;
 }

@@ -14,6 +14,8 @@ namespace randjit::detail {
 namespace {
 
 constexpr u64 cache_line = 64;
+/// For the loads of a last plane that is not full.
+constexpr u32 slack = plane_size * max_line_width * sizeof(u64);
 
 class Cutter {
  public:
@@ -40,7 +42,7 @@ class Cutter {
     run_cube(source_.body);
     Program program = builder_.finish();
     program.name = source_.name;
-    return {std::move(program), first_buffer, block_bytes_, zeroed};
+    return {std::move(program), first_buffer, block_bytes_ + slack, zeroed};
   }
 
  private:

@@ -65,6 +65,10 @@ void rarely(Value condition, FunctionRef<void()> then) {
   branch(condition, then, [] {}, true);
 }
 
+void rarely(Value condition, FunctionRef<void()> then, FunctionRef<void()> otherwise) {
+  branch(condition, then, otherwise, true);
+}
+
 Value choose(Value condition, FunctionRef<Value()> then, FunctionRef<Value()> otherwise) {
   condition = condition.as(DType::boolean);
   if (condition.is_constant()) return (condition.bits() != 0 ? then : otherwise)();

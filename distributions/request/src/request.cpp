@@ -137,14 +137,14 @@ struct RequestPlan::State {
 void RequestPlan::run() const { state_->prepared.run(state_->client, state_->out); }
 
 void RequestedTensor::fill(const Client& client, const TensorRef& out, const Dims& start) const {
-  const RequestPlan plan = prepare(client, out, start);
+  const RequestPlan plan = prepare(client, out, start, true);
   plan.run();
   // The kernel may still be reading memory that is about to be freed.
   if (!plan.state_->copies.empty() || plan.state_->prepared.has_table()) client.sync();
 }
 
-RequestPlan RequestedTensor::prepare(const Client& client, const TensorRef& out,
-                                     const Dims& start) const {
+RequestPlan RequestedTensor::prepare(const Client& client, const TensorRef& out, const Dims& start,
+                                     bool at_once) const {
   if (out.dtype() != dtype_) {
     reject("out has dtype {}; the request is for {}", name_of(out.dtype()), name_of(dtype_));
   }
@@ -161,7 +161,7 @@ RequestPlan RequestedTensor::prepare(const Client& client, const TensorRef& out,
   };
   const auto plan_for = [&](const detail::Job& job) {
     detail::PreparedJob prepared(client, job, std::pmr::new_delete_resource(),
-                                 {.table = table_.get(), .frozen = true});
+                                 {.table = table_.get(), .frozen = true, .at_once = at_once});
     return RequestPlan(std::make_shared<const RequestPlan::State>(
         RequestPlan::State{client, out.data(), std::move(copies), std::move(prepared)}));
   };

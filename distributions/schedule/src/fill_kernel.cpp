@@ -24,7 +24,10 @@ class FillTracer {
         size_(geometry_.grouping.size) {}
 
   Program trace() {
-    if (geometry_.staggered()) {
+    builder_.rolls_loops = schedule_.rolls_loops;
+    if (geometry_.grouping.spaced) {
+      write_spaced();
+    } else if (geometry_.staggered()) {
       write_staggered();
     } else if (geometry_.band != 0) {
       write_across();
@@ -97,7 +100,8 @@ class FillTracer {
     if (job_.recipe.row) {
       const Run out{row.out.buffer, row.out.origin + (cast<u64>(index) * row.out.stride),
                     rows_.input(slots_.sink_stride), rows_.input(slots_.sink_width)};
-      job_.recipe.row(site, {out.length, stores ? std::optional(out) : std::nullopt});
+      job_.recipe.row(site, {out.length, stores ? std::optional(out) : std::nullopt,
+                             schedule_.has_room_for_notes});
     } else {
       const Value value = stored(job_.recipe.element(site));
       if (stores) row.out.store(index, std::array{value});
@@ -106,15 +110,17 @@ class FillTracer {
   }
 
   /// `values` are those of each of the group's elements.
-  GroupValues make_group(Value number, std::span<const Line> values) const {
+  GroupValues make_group(Value number, std::span<const Line> values,
+                         Value lane = constant(DType::u32, 0)) const {
+    const Group place{rows_.segment_start(), number, size_, geometry_.grouping.spacing(), lane};
     std::vector<Site> sites;
     sites.reserve(size_);
     for (int n = 0; n < size_; ++n) {
-      sites.push_back({{rows_.segment_start(), (number * size_) + n}, values[n]});
+      sites.push_back({{place.segment_start, place.place(n)}, values[n]});
     }
     const Checks checks;
     rows_.require_inside();
-    GroupValues group = job_.recipe.group({rows_.segment_start(), number, size_}, sites);
+    GroupValues group = job_.recipe.group(place, sites);
     stored(group.values.at(0));
     group.unfinished = group.unfinished.as(DType::u32);
     if (group.unfinished.same_as(constant(DType::u32, 0))) group.defers = false;
@@ -179,6 +185,75 @@ class FillTracer {
                           return finish_element(group, row, offset - lead, round);
                         });
     });
+  }
+
+  /// Each unit walks down one lane of a tile, through the groups that reach into the row.
+  void write_spaced() const {
+    const Row row = rows_.at();
+    const Grouping grouping = geometry_.grouping;
+    const u32 span = size_ * grouping.pitch;
+    const Value lane = rows_.unit() % grouping.pitch;
+    const Value first = rows_.start() / span;
+    const Value end =
+        select(rows_.count() == 0, 0, (rows_.start() + rows_.count() + (span - 1)) / span);
+    const Value tile =
+        ((first / grouping.steps) + (rows_.unit() / grouping.pitch)) * grouping.steps;
+    const Value stop = min(end, tile + grouping.steps);
+    // Before the row it wraps out of bounds.
+    const Value corner = (tile * span) - rows_.start();
+    const Value is_ragged = max(corner, corner + ((grouping.steps * span) - 1)) >= row.out.length;
+    Var next(max(first, tile));
+    loop_while([&] { return next < stop; },
+               [&] {
+                 const Value number = next;
+                 write_spaced_group(row, number, lane, is_ragged);
+                 next = number + 1;
+               });
+  }
+
+  void write_spaced_group(const Row& row, Value number, Value lane, Value is_ragged) const {
+    const u32 pitch = geometry_.grouping.pitch;
+    const u32 span = size_ * pitch;
+    const Value corner = (number * span) - rows_.start();
+    const auto index = [&](u32 n) { return (corner + (n * pitch)) + lane; };
+    std::vector<Line> values;
+    values.reserve(size_);
+    for (int n = 0; n < size_; ++n) values.push_back(row.values(index(n)));
+    const GroupValues group = make_group(number, values, lane);
+
+    const Value left = store_group(group, [&] {
+      const Run whole{row.out.buffer, row.out.origin, row.out.stride, constant(DType::u64, 0),
+                      false};
+      const auto store_all = [&](FunctionRef<void(u32, std::span<const Value>)> store) {
+        for (int n = 0; n < size_; ++n) store(n, std::span(&group.values[n], 1));
+      };
+      rarely(
+          is_ragged,
+          [&] {
+            store_all([&](u32 n, std::span<const Value> value) {
+              const Value from = corner + (n * pitch);
+              when(min(from, from + (pitch - 1)) < row.out.length,
+                   [&] { row.out.store(index(n), value); });
+            });
+          },
+          [&] {
+            store_all([&](u32 n, std::span<const Value> value) {
+              whole.store((cast<u64>(corner) + cast<u64>(lane)) + (n * pitch), value);
+            });
+          });
+    });
+    if (left.same_as(constant(DType::u32, 0))) return;
+    Var wanted(left);
+    rarely(is_ragged, [&] {
+      for (int n = 0; n < size_; ++n)
+        wanted = select(index(n) < row.out.length, wanted, wanted & ~(u32{1} << n));
+    });
+    later({wanted, ((number * pitch) + lane) * size_, group.ahead}, group.rare,
+          [&](Value item, Value round) {
+            const Value place =
+                (item - (item % span)) + ((item % size_) * pitch) + ((item / size_) % pitch);
+            return finish_element(group, row, place - rows_.start(), round);
+          });
   }
 
   /// A GPU's plane retries for as long as its unluckiest unit. Luck evens out over more elements,

@@ -58,7 +58,8 @@ Geometry::Geometry(const DeviceProperties& device, const Job& job, Goal purpose,
       tracks(memory),
       goal(purpose),
       grouping(purpose == Goal::write ? job.recipe.grouping : Grouping{}),
-      in_place(job.recipe.inputs.reads(job.out.data())) {
+      in_place(job.recipe.inputs.reads(job.out.data())),
+      takes_notes(job.recipe.takes_notes) {
   const Positions& where = job.where;
   require_no_self_overlap(job.out.spec(), "the output");
   if (!where.shifts.empty()) require_suitable_shifts(job);
@@ -160,7 +161,7 @@ int Geometry::band_on(const Job& job, std::size_t axis) const {
   if (size == 0 || grouping.steps != 1 || shape[axis] < size || pitch() == 0 ||
       !can_group_on(job, axis))
     return 0;
-  if (keeps_step(axis)) {
+  if (keeps_step(axis, size)) {
     // These keep the segments long enough to fill a cube, and few enough for a grid's z.
     constexpr u64 longest_pitch = segment_length >> 8;
     constexpr u64 longest_span = segment_length << 15;
@@ -187,10 +188,9 @@ u64 Geometry::segments_spanned() const {
   return 1 + (last / segment_length) - (first_position / segment_length);
 }
 
-bool Geometry::keeps_step(std::size_t group_axis) const {
+bool Geometry::keeps_step(std::size_t group_axis, u64 size) const {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (axis != group_axis && (tracks[position_track][axis] & (grouping.size - 1)) != 0)
-      return false;
+    if (axis != group_axis && (tracks[position_track][axis] & (size - 1)) != 0) return false;
   }
   return true;
 }
@@ -218,7 +218,9 @@ u64 Geometry::items() const {
   if (grouping.size == 0) return std::min(length, segment_length);
   if (band != 0) return std::min(length, ceil_div(segment_length, pitch()));
   const u64 size = grouping.size;
-  const u64 lead = keeps_step(shape.size() - 1) ? most_lead(size) : size - 1;
+  // Spaced groups are counted in whole tiles.
+  const u64 extent = grouping.spaced ? size * grouping.pitch * grouping.steps : size;
+  const u64 lead = keeps_step(shape.size() - 1, extent) ? most_lead(extent) : extent - 1;
   return std::min(ceil_div(lead + length, size), segment_length / size);
 }
 

@@ -34,6 +34,9 @@ struct Geometry {
   /// An input is the output itself.
   bool in_place = false;
 
+  /// As the recipe says.
+  bool takes_notes = false;
+
   /// A band starts at different places of a group along its length, so it is several groups wide.
   /// Any other band is one group, and the first may start before row 0.
   bool staggered() const { return band > grouping.size; }
@@ -57,8 +60,8 @@ struct Geometry {
   u64 segments_spanned() const;
   /// The furthest that the first position can lie into a group of `size`.
   u64 most_lead(u64 size) const { return shifted_within ? size - 1 : first_position & (size - 1); }
-  /// Whether a step on any other axis leads to the same place within a group.
-  bool keeps_step(std::size_t group_axis) const;
+  /// Whether a step on any other axis leads to the same place within a group of `size`.
+  bool keeps_step(std::size_t group_axis, u64 size) const;
   /// The positions from one element of a row to the next.
   u64 pitch() const { return tracks[position_track].back(); }
 };

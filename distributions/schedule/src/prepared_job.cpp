@@ -40,7 +40,8 @@ Dims coordinates_of(u64 element, const Dims& shape) {
 }  // namespace
 
 PreparedPass::PreparedPass(const Client& client, const Job& job, Goal goal, const void* table,
-                           std::pmr::memory_resource* memory, const PreparedPass* previous)
+                           std::pmr::memory_resource* memory, const PreparedPass* previous,
+                           bool at_once)
     : inputs_(job.recipe.inputs, memory) {
   Scratch scratch;
   const DeviceProperties& device = client.properties();
@@ -64,8 +65,9 @@ PreparedPass::PreparedPass(const Client& client, const Job& job, Goal goal, cons
     kernel_ = previous->kernel_;
     return;
   }
-  kernel_ = client.device().kernel(
-      id(), [&] { return trace_fill_kernel({job, geometry, schedule, inputs_, slots}); });
+  const auto trace = [&] { return trace_fill_kernel({job, geometry, schedule, inputs_, slots}); };
+  kernel_ = at_once && !in_place_ ? client.device().kernel_at_once(id(), trace)
+                                  : client.device().kernel(id(), trace);
 }
 
 [[gnu::always_inline]] inline void PreparedPass::run(const Queue& queue, void* out,
@@ -91,7 +93,7 @@ PreparedJob::PreparedJob(const Client& client, const Job& job, std::pmr::memory_
                          const Reuse& reuse)
     : table_(table_for(client, job, reuse)),
       write_(client, job, Goal::write, table_.data(), memory,
-             reuse.previous != nullptr ? &reuse.previous->write_ : nullptr),
+             reuse.previous != nullptr ? &reuse.previous->write_ : nullptr, reuse.at_once),
       shape_(counted_shape(job)) {
   if (!write_.needs_check()) return;
   const PreparedJob* previous = reuse.previous;

@@ -1,4 +1,4 @@
-// Cube sizes and counts. A CPU needs none; a GPU's are tuned so that its planes stay full.
+// Cube sizes and counts. A GPU's are tuned so that its planes stay full.
 
 #include "schedule.hpp"
 
@@ -39,7 +39,11 @@ u32 row_bits_for(const Geometry& geometry, u64 units, u64 items) {
 }  // namespace
 
 Schedule schedule_for(const DeviceProperties& device, const Geometry& geometry) {
-  if (!device.is_gpu) return {};
+  if (!device.is_gpu) {
+    // Whole cubes spare the passes their masks.
+    const u32 units = geometry.takes_notes ? plane_size : geometry.grouping.spacing();
+    return {.dim = {units}, .rolls_loops = true, .has_room_for_notes = geometry.takes_notes};
+  }
   const u32 units = plane_size * planes_in_cube;
   const bool has_rows = geometry.shape.size() > 1;
   return {.dim = has_rows ? CubeDim{1, units} : CubeDim{units},

@@ -16,6 +16,10 @@ struct Schedule {
   bool shares_cubes = false;
   /// The fill is in place, and the host does not wait to learn whether its check has passed.
   bool has_mailbox = false;
+  /// As `Builder` has it.
+  bool rolls_loops = false;
+  /// A GPU has too little shared memory for that.
+  bool has_room_for_notes = false;
 };
 
 /// The part that each launch chooses.

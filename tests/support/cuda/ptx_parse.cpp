@@ -171,7 +171,7 @@ class Parser {
       return;
     }
     // Newer targets spell out the default order.
-    if ((opcode == "atom.global.cas.b64" || opcode == "atom.relaxed.global.cas.b64") &&
+    if (opcode.starts_with("atom.") && opcode.ends_with(".global.cas.b64") &&
         operands.size() == 4) {
       statement.kind = Kind::compare_and_swap;
       for (std::size_t n = 0; n < 4; ++n) statement.operands[n] = operand(operands[n], {});

@@ -39,6 +39,7 @@ void when(Value condition, FunctionRef<void()> then, FunctionRef<void()> otherwi
 
 /// Like `when`, for a condition that almost never holds. Nothing in `then` is prepared in advance.
 void rarely(Value condition, FunctionRef<void()> then);
+void rarely(Value condition, FunctionRef<void()> then, FunctionRef<void()> otherwise);
 
 /// Like `select`, but computes only the side that is needed.
 Value choose(Value condition, FunctionRef<Value()> then, FunctionRef<Value()> otherwise);

@@ -216,8 +216,19 @@ Value Draws::seldom(Value needed, Value quick, FunctionRef<Value()> slow) const 
   return choose(needed, slow, [&] { return quick; });
 }
 
+Value Draws::hardly_ever(Value needed, Value quick, FunctionRef<Value()> slow) const {
+  if (scope_.attempt == nullptr && source_->defer(needed, true)) return quick;
+  return choose(needed, slow, [&] { return quick; });
+}
+
 Draws Draws::iteration(Value step, u32 loop) const {
   return inside(loop, &source_->keep(nested(scope_.attempt, step.as(DType::u32) + 1, 32, false)));
+}
+
+Draws Draws::revisit(Value step, u32 loop) const {
+  const Draws draws = iteration(step, loop);
+  source_->release_loop(draws.scope_);
+  return draws;
 }
 
 Draws Draws::operand(u32 number) const {

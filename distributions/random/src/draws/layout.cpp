@@ -18,15 +18,17 @@ constexpr u32 lap_mask = 0xF000'0000;
 
 int fields_per_block(DType type) { return 128 / bits_of(type); }
 
-void append_fields(Line& fields, const Quad<Value>& block, DType type) {
-  if (type == DType::u64) {
-    fields.insert(fields.end(), {join(block[0], block[1]), join(block[2], block[3])});
-    return;
-  }
-  for (const Value& word : block) {
+Line fields_of(const Line& words, DType type) {
+  Line fields;
+  for (std::size_t n = 0; n < words.size(); ++n) {
+    if (type == DType::u64) {
+      if (n % 2 == 1) fields.push_back(join(words[n - 1], words[n]));
+      continue;
+    }
     for (int shift = 0; shift < 32; shift += bits_of(type))
-      fields.push_back(cast(type, word >> shift));
+      fields.push_back(cast(type, words[n] >> shift));
   }
+  return fields;
 }
 
 /// The radius and angle of the pair that holds field `index`.
@@ -68,12 +70,13 @@ Quad<Value> NativeSource::key_at(const KeyPath& path) const {
   return key;
 }
 
-Quad<Value> NativeSource::main_block(const KeyPath& path, u64 shelf, Value low, Value high,
-                                     bool resume, Value lap) const {
+u32 NativeSource::spacing() const { return spacing_of(engine_); }
+
+Line NativeSource::main_blocks(const KeyPath& path, u64 shelf, BlockRange range) const {
   Quad<Value> key = key_at(path);
   if (shelf >= shelves_per_key) key = child_key(key, Tag::shelves, shelf / shelves_per_key);
-  return engine_block(engine_, key, low,
-                      high | ((shelf % shelves_per_key) << shelf_shift_in_high_word), resume, lap);
+  range.high = range.high | ((shelf % shelves_per_key) << shelf_shift_in_high_word);
+  return engine_words(engine_, key, range);
 }
 
 Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value serial) {
@@ -87,24 +90,21 @@ Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value seri
 Line ElementSource::block_fields(const KeyPath& path, u64 shelf, DType type) {
   const Line block =
       memo().get({path, shelf, bits_of(type)}, DType::u32, 4, reads(path, shelf), [&] {
+        const Value place = indexed_ ? position_ % max_elements : position_;
         const Value number =
-            (indexed_ ? position_ % max_elements : position_) / fields_per_block(type);
+            ((place / spacing() / fields_per_block(type)) * spacing()) | (place % spacing());
         const Value lap = indexed_ ? high_half(position_) & lap_mask : Value(0);
-        const Quad<Value> words =
-            main_block(path, shelf, low_half(number), high_half(number), false, lap);
-        return Line(words.begin(), words.end());
+        return main_blocks(path, shelf, {low_half(number), high_half(number), false, lap});
       });
-  Line fields;
-  append_fields(fields, {block[0], block[1], block[2], block[3]}, type);
-  return fields;
+  return fields_of(block, type);
 }
 
 Value ElementSource::field(const KeyPath& path, u64 shelf, DType type) {
-  return pick(block_fields(path, shelf, type), low_half(position_));
+  return pick(block_fields(path, shelf, type), low_half(position_) / spacing());
 }
 
 DrawSource::NormalWords ElementSource::normal_words(const KeyPath& path, u64 shelf, DType word) {
-  return pair_at(block_fields(path, shelf, word), low_half(position_));
+  return pair_at(block_fields(path, shelf, word), low_half(position_) / spacing());
 }
 
 RoundSource::RoundSource(Engine engine, const Quad<Value>& key, Value position, LoopName loop,
@@ -142,23 +142,20 @@ Line GroupSource::compute_fields(const KeyPath& path, u64 shelf, DType type) con
   const int per_block = fields_per_block(type);
   // Segments are aligned, so the low word cannot wrap and the high word is the same for all units.
   const Value base = group_.segment_start / per_block;
-  const auto block_at = [&](Value offset) {
-    return main_block(path, shelf, low_half(base) + offset, high_half(base), true);
+  const auto blocks_at = [&](Value offset, int count) {
+    const Value low = (((low_half(base) / spacing()) + offset) * spacing()) | group_.lane;
+    return main_blocks(path, shelf, {low, high_half(base), true, 0, count});
   };
-  Line fields;
   if (group_.size >= per_block) {
     const int blocks = group_.size / per_block;
-    const Line words = in_turns(blocks, compact_ && blocks > 2, [&](Value n) {
-      const Quad<Value> block = block_at((group_.number * blocks) + n);
-      return Line(block.begin(), block.end());
-    });
-    for (std::size_t n = 0; n < words.size(); n += 4) {
-      append_fields(fields, {words[n], words[n + 1], words[n + 2], words[n + 3]}, type);
-    }
-    return fields;
+    const Line words = spacing() > 1 ? blocks_at(group_.number * blocks, blocks)
+                                     : in_turns(blocks, compact_ && blocks > 2, [&](Value n) {
+                                         return blocks_at((group_.number * blocks) + n, 1);
+                                       });
+    return fields_of(words, type);
   }
   const int groups = per_block / group_.size;
-  append_fields(fields, block_at(group_.number / groups), type);
+  const Line fields = fields_of(blocks_at(group_.number / groups, 1), type);
   Line own;
   for (int n = 0; n < group_.size; ++n) {
     Line choices;

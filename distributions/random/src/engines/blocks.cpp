@@ -33,9 +33,7 @@ void detail::philox_rounds_in_loop(std::array<Value, 4>& counter, std::array<Val
   const int peeled = 2 + (rounds % 2);
   const bool invariant =
       std::ranges::all_of(counter, is_invariant) && std::ranges::all_of(key, is_invariant);
-  // A GPU compiles one chain and wants its round keys lifted too. CPU fills have one unit a cube.
-  const bool for_gpu = !invariant && Builder::current().program().cube_dim.units() > 1;
-  if (invariant || for_gpu || rounds <= peeled + 2) {
+  if (invariant || !Builder::current().rolls_loops || rounds <= peeled + 2) {
     philox_rounds(counter, key, rounds);
     return;
   }

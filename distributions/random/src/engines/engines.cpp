@@ -10,21 +10,21 @@ namespace detail {
 namespace {
 
 template <int rounds>
-Quad<Value> philox(const BlockAt& at) {
-  return philox_block(on_lap(at.key, at.lap), at.low, at.high, rounds);
+Line philox(const Quad<Value>& key, const BlockRange& at) {
+  return as_line(philox_block(on_lap(key, at.lap), at.low, at.high, rounds));
 }
 
 /// Block n is the outputs for counters (n_lo, n_hi) and (n_lo, n_hi + 2^31).
-Quad<Value> threefry(const BlockAt& at) {
-  Quad<Value> own = child_key(at.key, Tag::engine, 0);
+Line threefry(const Quad<Value>& key, const BlockRange& at) {
+  Quad<Value> own = child_key(key, Tag::engine, 0);
   own[1] = own[1] ^ at.lap;
   const auto first = threefry2x32<Value>({at.low, at.high}, {own[0], own[1]});
   const auto second = threefry2x32<Value>({at.low, at.high | (u32{1} << 31)}, {own[0], own[1]});
   return {first[0], first[1], second[0], second[1]};
 }
 
-Quad<Value> ars(const BlockAt& at) {
-  return ars4x32({at.low, at.high, at.key[2], at.key[3] ^ at.lap}, {at.key[0], at.key[1], 0, 0});
+Line ars(const Quad<Value>& key, const BlockRange& at) {
+  return as_line(ars4x32({at.low, at.high, key[2], key[3] ^ at.lap}, {key[0], key[1], 0, 0}));
 }
 
 /// In the order of `Engine`.
@@ -35,6 +35,7 @@ std::span<const EngineRow> rows() {
       {"threefry2x32_20", threefry},
       taus_lcg_row(),
       {"ars4x32_7", ars},
+      philox_sfc32_row(),
   });
   return table;
 }
@@ -51,12 +52,17 @@ const EngineRow& engine_row(Engine engine) {
 Grouping grouping_for(Engine engine, int size) {
   const EngineRow& row = engine_row(engine);
   if (row.tile_steps == 1) return {.size = size, .least_size = 2};
-  return {size, row.tile_units, row.tile_steps};
+  return {size, row.tile_units, row.tile_steps, 0, row.spaced};
 }
 
-Quad<Value> engine_block(Engine engine, const Quad<Value>& key, Value low, Value high, bool resume,
-                         Value lap) {
-  return engine_row(engine).block({key, low, high, resume, lap});
+u32 spacing_of(Engine engine) { return grouping_for(engine, 1).spacing(); }
+
+Engine for_whole_draws(Engine engine) {
+  return engine_row(engine).for_whole_draws.value_or(engine);
+}
+
+Line engine_words(Engine engine, const Quad<Value>& key, const BlockRange& range) {
+  return engine_row(engine).words(key, range);
 }
 
 }  // namespace detail

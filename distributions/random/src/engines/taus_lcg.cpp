@@ -51,15 +51,15 @@ class TausCursor {
   std::vector<Var> state_;
 };
 
-Quad<Value> block(const BlockAt& at) {
+Line words(const Quad<Value>& key, const BlockRange& at) {
   Builder& builder = Builder::current();
   std::optional<TausCursor> cursor;
   builder.outside(at.resume ? 0 : builder.depth(), [&] { cursor.emplace(); });
-  return cursor->seek(at.key, at.low, at.high, at.lap);
+  return as_line(cursor->seek(key, at.low, at.high, at.lap));
 }
 
 }  // namespace
 
-EngineRow taus_lcg_row() { return {"taus_lcg", block, taus_tile_units, taus_tile_steps}; }
+EngineRow taus_lcg_row() { return {"taus_lcg", words, taus_tile_units, taus_tile_steps}; }
 
 }  // namespace randjit::detail

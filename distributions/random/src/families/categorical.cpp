@@ -16,53 +16,63 @@ std::size_t columns_for(std::size_t classes) {
   return std::bit_ceil(std::max<std::size_t>(classes, 2));
 }
 
-/// Of numbers that are not negative, with the rounding errors carried along.
-f64 accurate_sum(std::span<const f64> numbers) {
+/// Whole numbers that add up to `whole_mass`. The heaviest class takes what rounding leaves over.
+void write_masses(std::span<const f64> weights, std::span<u64> masses) {
+  f64 largest = 0;
+  for (const f64 weight : weights) largest = std::max(largest, weight);
+  if (largest == 0) detail::reject(no_chance_error);
+  // The rounding errors are carried along.
   f64 sum = 0;
   f64 lost = 0;
-  for (const f64 number : numbers) {
-    const f64 next = sum + number;
-    lost += std::min(sum, number) - (next - std::max(sum, number));
-    sum = next;
-  }
-  return sum + lost;
-}
-
-/// Whole numbers that add up to `whole_mass`. The heaviest class takes what rounding leaves over.
-std::vector<u64> masses_of(const std::vector<f64>& weights, std::size_t columns) {
-  const f64 scale = static_cast<f64>(whole_mass) / accurate_sum(weights);
-  std::vector<u64> masses(columns);
-  u64 left_over = whole_mass;
   for (std::size_t n = 0; n < weights.size(); ++n) {
-    masses[n] = static_cast<u64>(weights[n] * scale);
-    left_over -= masses[n];
+    const f64 relative = weights[n] / largest;
+    const f64 next = sum + relative;
+    lost += std::min(sum, relative) - (next - std::max(sum, relative));
+    sum = next;
+    masses[n] = std::bit_cast<u64>(relative);
   }
-  *std::ranges::max_element(masses) += left_over;
-  return masses;
+  const f64 scale = static_cast<f64>(whole_mass) / (sum + lost);
+  const auto heaviest_mass = static_cast<u64>(scale);
+  u64 left_over = whole_mass;
+  for (u64& mass : masses.first(weights.size())) {
+    mass = static_cast<u64>(std::bit_cast<f64>(mass) * scale);
+    left_over -= mass;
+  }
+  *std::ranges::find(masses, heaviest_mass) += left_over;
 }
 
-/// Vose's construction, which is exact in integers.
+/// Vose's construction, which is exact in integers. A column holds its mass until it is settled.
+/// Which class comes next is a coin toss, so nothing branches on that.
 void fill_table(const TableSource& source, std::span<u64> table) {
-  const std::vector<f64> weights = relative_weights(source.numbers);
-  std::vector<u64> masses = masses_of(weights, table.size());
+  write_masses(source.numbers, table);
   const int bits = std::countr_zero(table.size());
   const u64 capacity = whole_mass >> bits;
-  std::vector<u32> light;
-  std::vector<u32> heavy;
+  // Light columns from the front, and heavy ones from the back.
+  const auto order = std::make_unique_for_overwrite<u32[]>(table.size() + 1);
+  std::size_t lights = 0;
+  std::size_t donor = table.size() + 1;
   for (u32 n = 0; n < table.size(); ++n) {
-    table[n] = n;
-    (masses[n] < capacity ? light : heavy).push_back(n);
+    const bool is_light = table[n] < capacity;
+    order[lights] = order[donor - 1] = n;
+    lights += is_light ? 1 : 0;
+    donor -= is_light ? 0 : 1;
   }
-  while (!light.empty()) {
-    const u32 column = light.back();
-    const u32 donor = heavy.back();
-    light.pop_back();
-    table[column] = (masses[column] << (bits + 1)) | donor;
-    masses[donor] -= capacity - masses[column];
-    if (masses[donor] >= capacity) continue;
-    heavy.pop_back();
-    light.push_back(donor);
+
+  // The donor gives to the last light column until it is light itself, and then it is next.
+  const std::size_t last = table.size();
+  u64 left = table[order[donor]];
+  while (lights != 0 || left < capacity) {
+    const bool is_spent = left < capacity;
+    const u32 column = order[is_spent ? donor : lights - 1];
+    const u64 mass = is_spent ? left : table[column];
+    lights -= is_spent ? 0 : 1;
+    donor += is_spent ? 1 : 0;
+    const u32 giver = order[donor];
+    const u64 fresh = table[giver];
+    left = (is_spent ? fresh : left) - (capacity - mass);
+    table[column] = (mass << (bits + 1)) | giver;
   }
+  for (; donor <= last; ++donor) table[order[donor]] = order[donor];
 }
 
 /// The library's own exp gives the same weights on every machine.

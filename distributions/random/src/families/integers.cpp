@@ -8,14 +8,24 @@ namespace {
 /// if they can carry into the result. A count that has wrapped to 0 takes the word as it is.
 Value below(const Draws& draws, Value count) {
   const Value word = draws.bits(0, count.type());
-  const Value quick = select(count == 0, word, mul_hi(word, count));
   const Value low = word * count;
-  const Value most_added = select(count == 0, 0, count - 1);
-  // Not a refinement, since a wide range could carry as often as not.
-  return draws.seldom(low >= ~most_added, quick, [&] {
+  const auto exact = [&] {
     const Value added = cast(count.type(), mul_hi(draws.bits(1, DType::u64), cast<u64>(count)));
-    return quick + cast(count.type(), added > ~low);
+    return select(count == 0, word, mul_hi(word, count) + cast(count.type(), added > ~low));
+  };
+  // Not a refinement, since a wide range could carry as often as not.
+  if (!is_invariant(count)) {
+    return draws.seldom(count != 0 && low >= 0 - count,
+                        select(count == 0, word, mul_hi(word, count)), exact);
+  }
+  const Value is_wide = count - 1 > (max_bits(count.type()) >> 7);
+  Var result(mul_hi(word, count));
+  Var may_carry(low >= 0 - count);
+  rarely(is_wide, [&] {
+    result = exact();
+    may_carry = false;
   });
+  return draws.hardly_ever(may_carry, result, exact);
 }
 
 Value sample(Draws draws, Value low, Value high) {

@@ -6,9 +6,9 @@
 #include "randjit/core/word_math.hpp"
 #include "randjit/distributions/event.hpp"
 
-// The mean plus a factor of the covariance times standard normals. A kernel has nowhere to keep all
-// the normals, so it makes them again for each band of rows, a tile's width at a time. A band's
-// entries are the number of its tiles that are not all zero, and then its tiles.
+// The mean plus a factor of the covariance times standard normals. The normals that a unit has no
+// room to keep are made again for each band of rows, a tile's width at a time. A band's entries are
+// the number of its tiles that are not all zero, and then its tiles.
 
 namespace randjit::families {
 namespace {
@@ -59,24 +59,49 @@ Line tile_normals(const Draws& draws) {
   return normals;
 }
 
-void sample_band(const Draws& draws, Event& event, Value band) {
+/// The u32 number of tiles whose normals are noted.
+Value noted_tiles(const Event& event) {
+  const Value all = cast<u32>((event.length() + (tile_columns - 1)) / tile_columns);
+  return event.room_for_notes() == 0 ? constant(DType::u32, 0)
+                                     : min(all, event.room_for_notes() / tile_columns);
+}
+
+/// Calls `use(tile, normals)` for the u32 tiles from `first` up to `end`.
+using MakeNormals = FunctionRef<void(Value, Value, FunctionRef<void(Value, const Line&)>)>;
+
+void sample_band(const Draws& draws, Event& event, Value band, MakeNormals make_normals) {
   const Value start = band * band_size(event.length());
+  const Value tiles = cast<u32>(cast<i32>(event.table(start)));
   std::vector<Var> sums;
   while (sums.size() < band_rows) sums.emplace_back(draws.real(), 0);
-  repeat(cast<u32>(cast<i32>(event.table(start))), [&](Value tile) {
-    const Line normals = tile_normals(draws.iteration(tile));
+  const auto add_tile = [&](Value tile, FunctionRef<Value(u32)> normal_at, u64 first_row,
+                            u64 end_row) {
     const Value first = start + 1 + (cast<u64>(tile) * tile_size);
-    const auto add_to_half = [&](u64 first_row) {
-      for (u64 row = first_row; row < first_row + (band_rows / 2); ++row) {
-        Value sum = sums[row];
-        for (u64 column = 0; column < tile_columns; ++column) {
-          sum = fma(event.table(first + ((column * band_rows) + row)), normals[column], sum);
-        }
-        sums[row] = sum;
+    for (u32 column = 0; column < tile_columns; ++column) {
+      const Value normal = normal_at(column);
+      for (u64 row = first_row; row < end_row; ++row) {
+        sums[row] = fma(event.table(first + ((column * band_rows) + row)), normal, sums[row]);
       }
-    };
-    add_to_half(0);
-    when((band * band_rows) + (band_rows / 2) < event.end(), [&] { add_to_half(band_rows / 2); });
+    }
+  };
+  Value noted = noted_tiles(event);
+  if (event.room_for_notes() != 0) {
+    noted = min(noted, tiles);
+    // Half of the sums at a time stay in registers.
+    for (u64 row = 0; row < band_rows; row += band_rows / 2) {
+      repeat(noted, [&](Value tile) {
+        const auto normal_at = [&](u32 n) {
+          return event.noted((cast<u64>(tile) * tile_columns) + n);
+        };
+        add_tile(tile, normal_at, row, row + (band_rows / 2));
+      });
+    }
+  }
+  make_normals(noted, tiles, [&](Value tile, const Line& normals) {
+    const auto normal_at = [&](u32 n) { return normals[n]; };
+    add_tile(tile, normal_at, 0, band_rows / 2);
+    when((band * band_rows) + (band_rows / 2) < event.end(),
+         [&] { add_tile(tile, normal_at, band_rows / 2, band_rows); });
   });
   for (u64 row = 0; row < band_rows; row += band_rows / 2) {
     const Value first = (band * band_rows) + row;
@@ -90,9 +115,18 @@ void sample_band(const Draws& draws, Event& event, Value band) {
 }
 
 void sample(const Draws& draws, Event& event) {
+  const auto make_normals = [&](Value first, Value end, FunctionRef<void(Value, const Line&)> use) {
+    repeat(end - first,
+           [&](Value step) { use(first + step, tile_normals(draws.revisit(first + step))); });
+  };
+  if (event.room_for_notes() != 0) {
+    make_normals(constant(DType::u32, 0), noted_tiles(event), [&](Value tile, const Line& normals) {
+      for (u32 n = 0; n < tile_columns; ++n) event.note((tile * tile_columns) + n, normals[n]);
+    });
+  }
   const Value first = event.begin() / band_rows;
   const Value end = (event.end() + (band_rows - 1)) / band_rows;
-  repeat(end - first, [&](Value step) { sample_band(draws, event, first + step); });
+  repeat(end - first, [&](Value step) { sample_band(draws, event, first + step, make_normals); });
 }
 
 }  // namespace
@@ -111,7 +145,8 @@ FamilySpec multivariate_normal() {
           std::make_shared<EventSpec>(EventSpec{.span = Span::whole,
                                                 .example_length = 3,
                                                 .table = {.size = table_size, .fill = fill_table},
-                                                .sample = sample}),
+                                                .sample = sample,
+                                                .takes_notes_from = band_rows + 1}),
       .spread = [](std::span<const f64> params) {
         return Spread{params[0], std::sqrt(params[1])};
       }};

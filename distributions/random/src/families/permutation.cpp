@@ -37,43 +37,48 @@ Value scramble(Value side, Value key) {
   return (once ^ (once >> 15)) * u32{0x846CA68B};
 }
 
-/// A Feistel network on pairs of a row and a column, whose grid just covers `length`. Sides are
-/// combined by addition, because xor gives only even permutations. An item that lands beyond
-/// `length` goes round again.
-Value walk_network(const Draws& draws, Value item, Value length) {
-  const Value column_bits = max(cast<u32>(64 - leading_zeros(length - 1)) / 2, least_side_bits);
-  const Value last_column = (1 << column_bits) - 1;
-  const Value rows = max(cast<u32>((length - 1) >> column_bits) + 1, 1 << least_side_bits);
+Line round_keys(const Draws& draws) {
   Line keys;
   for (u32 n = 0; n < rounds / 2; ++n) {
     const Value words = draws.bits(n, DType::u64);
     keys.insert(keys.end(), {low_half(words), high_half(words)});
   }
-  Var place(item);
-  Var walking(true);
-  loop_while([&] { return walking.get(); },
-             [&] {
-               Value row = cast<u32>(place >> column_bits);
-               Value column = low_half(place) & last_column;
-               for (u32 round = 0; round < rounds; round += 2) {
-                 column =
-                     (column + (scramble(row, keys[round]) >> (32 - column_bits))) & last_column;
-                 row = row + mul_hi(scramble(column, keys[round + 1]), rows);
-                 row = min(row, row - rows);
-               }
-               place = (cast<u64>(row) << column_bits) | cast<u64>(column);
-               walking = place >= length;
-             });
+  return keys;
+}
+
+/// A Feistel network on pairs of a row and a column, whose grid just covers `length`. Sides are
+/// combined by addition, because xor gives only even permutations. An item that lands beyond
+/// `length` goes round again.
+Value walk_network(const Line& keys, Value item, Value length) {
+  const Value column_bits = max(cast<u32>(64 - leading_zeros(length - 1)) / 2, least_side_bits);
+  const Value last_column = (1 << column_bits) - 1;
+  const Value rows = max(cast<u32>((length - 1) >> column_bits) + 1, 1 << least_side_bits);
+  const auto network = [&](Value from) {
+    Value row = cast<u32>(from >> column_bits);
+    Value column = low_half(from) & last_column;
+    for (u32 round = 0; round < rounds; round += 2) {
+      column = (column + (scramble(row, keys[round]) >> (32 - column_bits))) & last_column;
+      row = row + mul_hi(scramble(column, keys[round + 1]), rows);
+      row = min(row, row - rows);
+    }
+    return (cast<u64>(row) << column_bits) | cast<u64>(column);
+  };
+  // Outside the loop, the first turn's long chain can overlap with other elements'.
+  Var place(network(item));
+  rarely(place >= length,
+         [&] { loop_while([&] { return place >= length; }, [&] { place = network(place); }); });
   return place;
 }
 
 void sample(const Draws& draws, Event& event) {
   const Value item = event.begin();
   const Value length = event.length();
+  // Outside the branch, those of a lone draw are made once for the launch.
+  const Line keys = round_keys(draws);
   const Value place = choose(
       length <= longest_followed,
       [&] { return cast<u64>(follow_swaps(draws, low_half(item), 1, low_half(length))[0]); },
-      [&] { return walk_network(draws, item, length); });
+      [&] { return walk_network(keys, item, length); });
   event.put(item, cast(draws.dtype(), place));
 }
 

@@ -60,6 +60,7 @@ class EventLowering {
       reject("shape is []; {} needs a last axis, which is one draw", family_.name());
     }
     window_.require_holds(out_.shape());
+    if (family_.spans_last_axis()) sampling_.base.engine = for_whole_draws(sampling_.base.engine);
     const i64 length = declare_table();
     require_matching(length);
     require_index_for_each_component();
@@ -72,6 +73,8 @@ class EventLowering {
 
     const EventSampling* sampling = &sampling_;
     if (makes_rows_) {
+      const i64 least = family_.spec().event->takes_notes_from;
+      recipe_.takes_notes = recipe_.inputs.bake("notes", least != 0 && length >= least);
       recipe_.row = [=](const Site& at, const RowSink& sink) { sampling->row(at, sink); };
       return;
     }

@@ -6,6 +6,7 @@
 
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/unit.hpp"
 #include "randjit/distributions/rounding.hpp"
 
 namespace randjit::detail {
@@ -17,6 +18,7 @@ struct Target {
   Value width;
   /// Takes a u64 offset from `begin`, which may be out of range, and a line as it is stored.
   FunctionRef<void(Value, const Line&)> store;
+  bool has_room_for_notes = false;
 };
 
 class TracedEvent final : public Event {
@@ -60,6 +62,12 @@ class TracedEvent final : public Event {
     return received;
   }
 
+  u32 room_for_notes() const override { return target_.has_room_for_notes ? most_notes : 0; }
+  void note(Value index, Value value) override {
+    notes().store(place_of_note(index), std::array{value});
+  }
+  Value noted(Value index) override { return notes().load(place_of_note(index), 1)[0]; }
+
   void put(Value component, Value value) override { put_line(component, std::array{value}); }
 
   void put_line(Value first, std::span<const Value> values) override {
@@ -69,6 +77,23 @@ class TracedEvent final : public Event {
   }
 
  private:
+  /// Only those that are used take up the caches.
+  static constexpr u32 most_notes = 2048;
+
+  static Value place_of_note(Value index) {
+    return (cast<u64>(index) * Unit().cube_dim()) + Unit().unit_pos();
+  }
+
+  Run notes() {
+    Builder& builder = Builder::current();
+    const u32 length = most_notes * builder.program().cube_dim.x;
+    if (!notes_) notes_ = builder.add_shared({working_type(dtype_), length, false});
+    return {.buffer = *notes_,
+            .length = constant(DType::u64, length),
+            .checked = false,
+            .shared = true};
+  }
+
   Value offset_of(Value component) const {
     return component.same_as(begin()) ? constant(DType::u64, 0) : cast<u64>(component) - begin();
   }
@@ -85,6 +110,7 @@ class TracedEvent final : public Event {
   DType dtype_;
   const Site& at_;
   const Target& target_;
+  std::optional<u32> notes_;
 };
 
 Value component(const EventSampling& sampling, DrawSource& source, Value number, const Site& at) {
@@ -126,7 +152,7 @@ void EventSampling::row(const Site& at, const RowSink& sink) const {
   const auto store = [&](Value index, const Line& line) {
     if (sink.out) sink.out->store(index, line);
   };
-  const Target target{at[begin], sink.width, store};
+  const Target target{at[begin], sink.width, store, sink.has_room_for_notes};
   TracedEvent event(*this, at, target);
   ElementSource source(base.engine, key_at(at), at[draw]);
   const EventSpec& spec = *base.family->spec().event;

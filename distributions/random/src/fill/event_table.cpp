@@ -104,12 +104,13 @@ Handle EventTable::build(const Client& client, Handle into) const {
   const DefaultFloatEnv float_env;
   const bool on_host = rows_.place() == Place::host();
   if (!on_host) client.require_reachable(rows_.place(), param_.name);
-  if (into.size() == 0) into = client.device().scratch(bytes(), client.queue());
+  const bool is_fresh = into.size() == 0;
+  if (is_fresh) into = client.device().scratch(bytes(), client.queue());
   const bool on_gpu = client.properties().place != Place::host();
   if (spec_.queue && on_gpu && (!on_host || param_.name == spec_.converted)) {
     build_on_device(client, into);
   } else if (!is_rehearsal(client)) {
-    build_on_host(client, into);
+    build_on_host(client, into, is_fresh);
   }
   return into;
 }
@@ -126,18 +127,29 @@ void EventTable::build_on_device(const Client& client, const Handle& into) const
   spec_.queue(client, param_, {copy, DType::f64, as_given(rows_, param_.rank()).shape()}, tables);
 }
 
-void EventTable::build_on_host(const Client& client, const Handle& into) const {
+void EventTable::build_on_host(const Client& client, const Handle& into, bool is_fresh) const {
   const std::size_t length = rows_.shape().back();
-  std::vector<f64> numbers = read_numbers(client, rows_);
+  const bool converts =
+      spec_.convert && (spec_.converted.empty() || param_.name == spec_.converted);
+  // Fresh memory costs as much as the work, so dense doubles and tables of words are used in place.
+  const bool reads_in_place = !converts && rows_.place() == Place::host() &&
+                              rows_.spec() == TensorSpec::dense(DType::f64, rows_.shape());
+  const bool writes_in_place =
+      is_fresh && into.place() == Place::host() && size_of(type_) == sizeof(u64);
+  std::vector<f64> copy = reads_in_place ? std::vector<f64>() : read_numbers(client, rows_);
+  const std::span numbers(reads_in_place ? static_cast<const f64*>(rows_.data()) : copy.data(),
+                          rows_.size());
   require_in_domain(numbers);
-  if (spec_.convert) spec_.convert(client, param_, numbers, length);
+  if (converts) spec_.convert(client, param_, copy, length);
 
-  std::vector<u64> words(row_count() * entries_);
+  const std::size_t count = row_count() * entries_;
+  std::vector<u64> words(writes_in_place ? 0 : count);
+  const std::span table(writes_in_place ? static_cast<u64*>(into.data()) : words.data(), count);
+  if (writes_in_place) std::ranges::fill(table, 0);
   for_each_row(numbers, [&](std::size_t number, std::span<const f64> row) {
-    spec_.fill({row, length, rows_.dtype(), type_},
-               std::span(words).subspan(number * entries_, entries_));
+    spec_.fill({row, length, rows_.dtype(), type_}, table.subspan(number * entries_, entries_));
   });
-  upload(client, words, type_, into);
+  if (!writes_in_place) upload(client, words, type_, into);
 }
 
 }  // namespace randjit::detail

@@ -29,7 +29,8 @@ class EventTable {
  private:
   std::size_t row_count() const;
   void build_on_device(const Client& client, const Handle& into) const;
-  void build_on_host(const Client& client, const Handle& into) const;
+  /// A table that `is_fresh` is in use nowhere, and may be left half written.
+  void build_on_host(const Client& client, const Handle& into, bool is_fresh) const;
   /// Visits each row's number and numbers, and names the row in an error that `visit` throws.
   void for_each_row(std::span<const f64> numbers,
                     FunctionRef<void(std::size_t, std::span<const f64>)> visit) const;

@@ -4,11 +4,13 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/distributions/detail/lower.hpp"
 #include "randjit/distributions/detail/prepared_job.hpp"
+#include "recent_fills.hpp"
 
 namespace randjit {
 
 void fill(const Client& client, const KeySource& key, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options) {
+  if (detail::fill_like_recent(client, key, distribution, out, options)) return;
   detail::Scratch scratch;
   run(client, lower(distribution.family(), distribution.params(), key, out, options, scratch));
 }

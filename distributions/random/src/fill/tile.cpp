@@ -67,7 +67,7 @@ class Tile {
     std::vector<Site> sites;
     sites.reserve(size_);
     for (int n = 0; n < size_; ++n) {
-      sites.push_back({{group.segment_start, (group.number * size_) + n}, values_});
+      sites.push_back({{group.segment_start, group.place(n)}, values_});
     }
     const Checks checks;
     const GroupValues made = sampling_.group(group, sites);

@@ -14,6 +14,10 @@ class CachingDevice : public Device {
   explicit CachingDevice(std::size_t capacity = 2048) : entries_(capacity) {}
 
   std::shared_ptr<const Executable> kernel(const KernelId& id, FunctionRef<Program()> trace) final;
+  std::shared_ptr<const Executable> kernel_at_once(const KernelId& id,
+                                                   FunctionRef<Program()> trace) final {
+    return find(id, trace, true);
+  }
 
  protected:
   /// A device that keeps code on disk by a program's digest need not trace to find it.
@@ -21,6 +25,8 @@ class CachingDevice : public Device {
     std::string_view digest;
     /// Traces and verifies when it is first called.
     FunctionRef<const Program&()> program;
+    /// The kernel need not be compiled yet.
+    bool at_once;
   };
 
   /// Called under a `DefaultFloatEnv` and a `ForkBarrier`, from any thread.
@@ -37,6 +43,8 @@ class CachingDevice : public Device {
     std::shared_ptr<const Executable> executable;
   };
 
+  std::shared_ptr<const Executable> find(const KernelId& id, FunctionRef<Program()> trace,
+                                         bool at_once);
   std::shared_ptr<Entry> entry_for(std::string_view key);
   std::shared_ptr<const Executable> once(std::string_view key,
                                          FunctionRef<std::shared_ptr<const Executable>()> build);

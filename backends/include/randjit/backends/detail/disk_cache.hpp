@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,5 +14,8 @@ namespace randjit::detail {
 /// off, damaged or unwritable only costs time. docs/cache.md describes the settings.
 std::string cached_on_disk(std::initializer_list<std::string_view> identity,
                            FunctionRef<std::string()> build);
+
+/// That, if it is there already.
+std::optional<std::string> find_on_disk(std::initializer_list<std::string_view> identity);
 
 }  // namespace randjit::detail

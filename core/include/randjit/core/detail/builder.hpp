@@ -35,6 +35,10 @@ class Builder {
   }
   u32 add_shared(const SharedArray& array);
 
+  /// Whether long, regular code such as a cipher's rounds goes in a loop. A CPU's compiler writes
+  /// each instruction for several vectors; a GPU's writes it once, and lifts more out of straight
+  /// code.
+  bool rolls_loops = true;
   /// Whether the library may take shared memory of its own, where that is only for speed.
   bool lends_shared = false;
 

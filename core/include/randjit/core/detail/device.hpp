@@ -25,7 +25,13 @@ class Executable {
   virtual void launch(const Launch& launch) const = 0;
   /// Whether the program holds a `fail`.
   virtual bool can_fail() const = 0;
+
+  /// After this, no launch waits for a compiler or does without one.
+  virtual void finish_compiling() const {}
 };
+
+/// A number that this process has never returned before, to name a traced function in a `KernelId`.
+u64 unique_id();
 
 /// What a backend implements.
 class Device {
@@ -37,6 +43,16 @@ class Device {
   /// The kernel that `id` names. `trace` is called only when it is not in the cache.
   virtual std::shared_ptr<const Executable> kernel(const KernelId& id,
                                                    FunctionRef<Program()> trace) = 0;
+
+  /// Likewise, but it need not be compiled yet. A launch of it may then be made twice, so the
+  /// kernel must not read what it writes.
+  virtual std::shared_ptr<const Executable> kernel_at_once(const KernelId& id,
+                                                           FunctionRef<Program()> trace) {
+    return kernel(id, trace);
+  }
+
+  /// Distinguishes this device from all others in the process.
+  u64 serial() const { return serial_; }
 
   virtual Handle allocate(std::size_t bytes) = 0;
   /// Memory for this queue's work alone, taken and given back in queue order with no wait. Drop it
@@ -51,10 +67,10 @@ class Device {
   /// A u32 by which one queued launch can leave word for the next. Null if a launch ends before it
   /// returns.
   virtual void* mailbox() { return nullptr; }
-};
 
-/// A number that this process has never returned before, to name a traced function in a `KernelId`.
-u64 unique_id();
+ private:
+  u64 serial_ = unique_id();
+};
 
 /// Rejects a program with more shared memory than the device has.
 void require_within_limits(const DeviceProperties& device, const Program& program);

@@ -80,9 +80,16 @@ class Draws {
   /// `quick`, except where `needed`. Such elements are gathered like rejected ones, which keeps a
   /// costly test or a tail out of the straight code.
   Value seldom(Value needed, Value quick, FunctionRef<Value()> slow) const;
+  /// Likewise where under one element in fifty needs it. Then its neighbours are made again too,
+  /// which spares the straight code from noting which it was.
+  Value hardly_ever(Value needed, Value quick, FunctionRef<Value()> slow) const;
 
   /// Fresh draws for pass `step` (a u32 below 2^32 - 1) of a loop that the sampler runs itself.
   Draws iteration(Value step, u32 loop = 0) const;
+
+  /// `iteration`, for a loop that stands at several places in the sampler and is meant to repeat
+  /// its draws.
+  Draws revisit(Value step, u32 loop = 0) const;
 
   /// Independent draws for a sampler that this one is built from. Their `dtype` is `real()`.
   Draws operand(u32 number) const;

@@ -35,6 +35,12 @@ class Event {
   /// A parameter that is a number. A bad one makes the draw invalid, and reads as its example.
   virtual Value param(std::size_t number, Value component) const = 0;
 
+  /// How many numbers of `Draws::real()` a unit can keep while it makes a whole draw, if the
+  /// `EventSpec` asks. It may be none. Their indices must be below this.
+  virtual u32 room_for_notes() const = 0;
+  virtual void note(Value index, Value value) = 0;
+  virtual Value noted(Value index) = 0;
+
   /// Stores a component if it is wanted.
   virtual void put(Value component, Value value) = 0;
   /// Likewise for the components from `first` on, which a device can then store at once.
@@ -88,6 +94,8 @@ struct EventSpec {
   /// made whole by `sample_short`, which must give the same values.
   i64 longest_short = 0;
   std::function<void(const Draws&, Event&)> sample_short{};
+  /// Draws of at least this many components are made sooner with notes. 0 if none are.
+  i64 takes_notes_from = 0;
 };
 
 namespace detail {

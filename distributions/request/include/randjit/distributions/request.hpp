@@ -92,7 +92,9 @@ class RequestedTensor {
   void fill(const Client& client, const TensorRef& out, const Dims& start) const;
 
   /// Does all of that but the launch: checks, uploads, tables and the compile.
-  RequestPlan prepare(const Client& client, const TensorRef& out, const Dims& start) const;
+  RequestPlan prepare(const Client& client, const TensorRef& out, const Dims& start) const {
+    return prepare(client, out, start, false);
+  }
 
   /// The IR that fills a dense output on a device with these properties.
   detail::Program trace(const DeviceProperties& device) const;
@@ -100,6 +102,9 @@ class RequestedTensor {
   detail::ElementProgram trace_element() const;
 
  private:
+  RequestPlan prepare(const Client& client, const TensorRef& out, const Dims& start,
+                      bool at_once) const;
+
   /// The memory of the tensor parameters, on the host.
   std::vector<Handle> arrays_;
   /// Exactly one of these is there.

@@ -22,6 +22,19 @@ enum class Tag : u32 {
 template <class Word>
 using Quad = std::array<Word, 4>;
 
+/// Blocks of a stream, from the one whose number has these u32 halves on.
+struct BlockRange {
+  Value low;
+  Value high;
+  /// Lets a stepped engine go on from where this place in the code left off the last time that the
+  /// unit ran it, which requires that the key and `high` are the same each time.
+  bool resume;
+  /// A u32 that is zero but for positions from 2^60 on, and gives them streams of their own.
+  Value lap;
+  /// More than one are the next of a spaced engine's virtual unit, within one run.
+  int count = 1;
+};
+
 template <class Word>
 Quad<Word> philox_block(const Quad<Word>& key, Word number_low, Word number_high, int rounds = 10) {
   return philox4x32<Word>({number_low, number_high, key[2], key[3]}, {key[0], key[1]}, rounds);

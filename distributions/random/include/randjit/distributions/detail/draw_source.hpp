@@ -88,6 +88,7 @@ class DrawSource {
   void claim_draw(const DrawScope& scope, u32 number, DType word, bool normal);
   /// Rejects a sampler with two loops of one number, which would share their draws.
   void claim_loop(const DrawScope& scope);
+  void release_loop(const DrawScope& scope) { loops_.erase({scope.path, scope.loop}); }
   /// Call before tracing the sampler again.
   void forget_claims();
 

@@ -25,9 +25,10 @@ class NativeSource : public DrawSource {
   NativeSource(Engine engine, const Quad<Value>& key) : engine_(engine), key_(key) {}
 
   virtual Value position() const = 0;
-  /// Block (low, high) of a shelf.
-  Quad<Value> main_block(const KeyPath& path, u64 shelf, Value low, Value high, bool resume,
-                         Value lap = 0) const;
+  /// The words of some blocks of a shelf.
+  Line main_blocks(const KeyPath& path, u64 shelf, BlockRange range) const;
+  u32 spacing() const;
+
   Memo& memo() { return memo_; }
 
  private:

@@ -18,7 +18,8 @@ enum class Goal : u8 { write, check };
 class PreparedPass {
  public:
   PreparedPass(const Client& client, const Job& job, Goal goal, const void* table,
-               std::pmr::memory_resource* memory, const PreparedPass* previous);
+               std::pmr::memory_resource* memory, const PreparedPass* previous,
+               bool at_once = false);
 
   const KernelId& id() const { return inputs_.id(); }
 
@@ -49,6 +50,8 @@ struct Reuse {
   KeptTable* table = nullptr;
   /// The table's source has not changed since it was kept.
   bool frozen = false;
+  /// The job is not for a plan, so a small one need not wait for the compiler.
+  bool at_once = false;
 };
 
 /// A checked job with its kernels, arguments and table. It keeps nothing else but addresses.
@@ -72,6 +75,6 @@ class PreparedJob {
 };
 
 /// Prepares and queues a job.
-void run(const Client& client, const Job& job, const Reuse& reuse = {});
+void run(const Client& client, const Job& job, const Reuse& reuse = {.at_once = true});
 
 }  // namespace randjit::detail

@@ -15,16 +15,20 @@ namespace randjit::detail {
 /// Positions are cut into aligned segments of this length, within which they are 32-bit numbers.
 inline constexpr u64 segment_length = u64{1} << 31;
 
-/// The `size` consecutive positions from `segment_start + number * size` on.
+/// The `size` positions from `segment_start + number * size * spacing + lane` on, `spacing` apart.
 struct Group {
   /// u64, invariant, and a multiple of `segment_length`.
   Value segment_start;
   /// u32.
   Value number;
   int size;
+  u32 spacing = 1;
+  /// A u32 below `spacing`.
+  Value lane = constant(DType::u32, 0);
 
-  /// `offset` is a u32 below `size`.
-  Value position(Value offset) const { return segment_start + cast<u64>((number * size) + offset); }
+  /// Where the element that a u32 below `size` names lies in the segment.
+  Value place(Value offset) const { return (((number * size) + offset) * spacing) | lane; }
+  Value position(Value offset) const { return segment_start + cast<u64>(place(offset)); }
 };
 
 /// The number `base + offset`. In a group the u64 `base` is the same for all units and the u32
@@ -81,6 +85,10 @@ struct Grouping {
   u32 steps = 1;
   /// If not 0, `group` can also make any power of two from this size up, by wasting words.
   int least_size = 0;
+  /// A group's positions lie `pitch` apart, so that neighbouring units make neighbouring elements.
+  bool spaced = false;
+
+  u32 spacing() const { return spaced ? pitch : 1; }
 };
 
 /// An input whose value changes from element to element.
@@ -109,6 +117,8 @@ struct RowSink {
   Value width;
   /// Takes a u64 place, which may be out of range. It is empty when only the checks are wanted.
   std::optional<Run> out;
+  /// Whether the kernel's cubes have memory to spare, if the recipe `takes_notes`.
+  bool has_room_for_notes = false;
 };
 
 using ElementFunction = std::function<Value(const Site&)>;
@@ -133,6 +143,8 @@ struct Recipe {
   ElementFunction element;
   /// Or else the whole of the output's last axis, and a site is a place on the others.
   std::function<void(const Site&, const RowSink&)> row;
+  /// `row` gains from memory of each unit's own.
+  bool takes_notes = false;
 
   /// If `grouping` gives a size: the values that `element` gives at a group's sites, which can
   /// share blocks among them. If it breaks a requirement, `element` is used to find out where.
