@@ -1,4 +1,4 @@
-add_library(randjit_c SHARED src/api.cpp src/status.cpp)
+add_library(randjit_c SHARED src/api.cpp src/reduce.cpp src/status.cpp)
 add_library(randjit::c ALIAS randjit_c)
 target_include_directories(randjit_c PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(randjit_c PRIVATE $<BUILD_INTERFACE:randjit_bindings_common>)

@@ -29,6 +29,13 @@ struct SampleFlags {
   Flag out;
 };
 
+struct EstimateFlags {
+  RequestFlags request;
+  std::string count;
+  bool quasi = false;
+  bool json = false;
+};
+
 struct BenchFlags {
   /// Its `spec` counts only if `has_spec`.
   RequestFlags request;
@@ -59,6 +66,7 @@ struct StreamFlags {
 };
 
 void sample(const SampleFlags& flags);
+void estimate(const EstimateFlags& flags);
 void bench(const BenchFlags& flags);
 void emit(const EmitFlags& flags);
 void next(const NextFlags& flags);

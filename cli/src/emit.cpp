@@ -21,12 +21,12 @@ std::vector<std::string_view> target_names() {
   return names;
 }
 
-std::string code_for(const RequestedTensor& tensor, std::string_view target,
-                     const std::string& arch) {
+std::string code_for(const Request& request, std::string_view target, const std::string& arch) {
   if (target == "header") {
-    const detail::ElementProgram element = tensor.trace_element();
+    const detail::ElementProgram element = trace_element(request);
     return emit_header(element.program, element.params);
   }
+  const RequestedTensor tensor(request);
   for (const Backend& backend : backends()) {
     for (const auto& [name, text] : backend.emit_targets) {
       if (name == target) return text(tensor.trace(backend.typical), arch);
@@ -47,7 +47,7 @@ void emit(const EmitFlags& flags) {
   // A kernel serves every shape, so none need be given.
   const Dims any_shape = request.foreign ? Dims{2} : Dims{1024};
   if (!request.shape) request.shape = request.global_shape.value_or(any_shape);
-  print(code_for(RequestedTensor(request), target, flags.arch.value_or("")));
+  print(code_for(request, target, flags.arch.value_or("")));
 }
 
 }  // namespace randjit::cli

@@ -72,6 +72,22 @@ void add_sample(CLI::App& app) {
   command.callback([flags] { sample(*flags); });
 }
 
+void add_estimate(CLI::App& app) {
+  const auto flags = std::make_shared<EstimateFlags>();
+  CLI::App& command =
+      *app.add_subcommand("estimate", "Print an expression's mean and its standard error");
+  add_kernel_flags(command, flags->request);
+  command.remove_option(command.get_option("--dtype"));
+  command.add_option("--count", flags->count, "How many samples, as in 1e9")
+      ->type_name("N")
+      ->required();
+  add_flag(command, "--seed", "N", flags->request.seed, "As for sample");
+  add_options(command, flags->request, Scope::run);
+  command.add_flag("--quasi", flags->quasi, "Draw by inverting scrambled Sobol points");
+  command.add_flag("--json", flags->json, "Print JSON");
+  command.callback([flags] { estimate(*flags); });
+}
+
 void add_bench(CLI::App& app) {
   const auto flags = std::make_shared<BenchFlags>();
   CLI::App& command = *app.add_subcommand(
@@ -159,6 +175,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "randjit " RANDJIT_VERSION);
   app.require_subcommand(1);
   add_sample(app);
+  add_estimate(app);
   add_bench(app);
   add_emit(app);
   add_next(app);

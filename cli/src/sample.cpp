@@ -41,20 +41,21 @@ u64 size_in_bytes(const RequestedTensor& tensor) {
   return static_cast<u64>(element_count(tensor.shape())) * size_of(tensor.dtype());
 }
 
-void generate(const Client& client, const RequestedTensor& tensor, FunctionRef<void(Bytes)> take) {
+void generate(const Client& client, const RequestedTensor& tensor,
+              FunctionRef<void(const TensorRef&, Bytes)> take) {
   const int element_size = size_of(tensor.dtype());
   const Handle chunk = client.empty(std::min<u64>(size_in_bytes(tensor), chunk_bytes));
   const bool on_host = chunk.place() == Place::host();
   std::vector<std::byte> copy(on_host ? 0 : chunk.size());
   const std::span bytes(on_host ? static_cast<std::byte*>(chunk.data()) : copy.data(),
                         chunk.size());
-  Progress progress(size_in_bytes(tensor));
+  Progress progress(size_in_bytes(tensor), "MB/s");
   for_each_box(tensor.shape(), chunk_bytes / element_size, [&](const Dims& start, const Dims& box) {
     const TensorRef out(chunk, tensor.dtype(), box);
     tensor.fill(client, out, start);
     const std::span filled = bytes.first(out.size() * element_size);
     if (!on_host) client.read_into(chunk, filled);
-    take(filled);
+    take(TensorRef(chunk, tensor.dtype(), {out.size()}), filled);
     progress.advance(filled.size());
   });
 }
@@ -73,7 +74,7 @@ std::string header_for(const std::string& path, const RequestedTensor& tensor) {
 void save(const Client& client, const RequestedTensor& tensor, const std::string& path) {
   std::string header = header_for(path, tensor);
   OutputFile file(path, header.size() + size_in_bytes(tensor));
-  generate(client, tensor, [&](Bytes bytes) {
+  generate(client, tensor, [&](const TensorRef& /*chunk*/, Bytes bytes) {
     // Only now, so that a pipe gets nothing from a request that fails.
     file.write(std::as_bytes(std::span(header)));
     header.clear();
@@ -83,8 +84,8 @@ void save(const Client& client, const RequestedTensor& tensor, const std::string
 }
 
 void summarise(const Client& client, const RequestedTensor& tensor) {
-  Summary summary(tensor.dtype());
-  generate(client, tensor, [&](Bytes bytes) { summary.add(bytes); });
+  Summary summary(client, tensor.dtype());
+  generate(client, tensor, [&](const TensorRef& chunk, Bytes bytes) { summary.add(chunk, bytes); });
   print(fmt::format("shape   {}\ndtype   {}\n{}", tensor.shape().to_string(),
                     name_of(tensor.dtype()), summary.to_string()));
 }

@@ -5,33 +5,25 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
-#include "randjit/core/detail/evaluate.hpp"
+#include "randjit/distributions/expression.hpp"
 
 namespace randjit::cli {
 namespace {
 
 using Wide = long double;
 
+Wide widened(Scalar number) {
+  if (number.type() == DType::f64) return number.real();
+  return number.type() == DType::i64 ? static_cast<Wide>(static_cast<i64>(number.bits()))
+                                     : static_cast<Wide>(number.bits());
+}
+
 Wide element(DType dtype, std::span<const std::byte> bytes, std::size_t index) {
-  const auto read = [&]<class T>(T value) {
-    std::memcpy(&value, &bytes[index * sizeof value], sizeof value);
-    return value;
-  };
-  switch (dtype) {
-    case DType::boolean:
-    case DType::u8: return read(u8{});
-    case DType::u16: return read(u16{});
-    case DType::u32: return read(u32{});
-    case DType::u64: return read(u64{});
-    case DType::i8: return read(i8{});
-    case DType::i16: return read(i16{});
-    case DType::i32: return read(i32{});
-    case DType::i64: return read(i64{});
-    case DType::f32: return read(f32{});
-    case DType::f64: return read(f64{});
-    default: return std::bit_cast<f64>(detail::convert(DType::f64, dtype, read(u16{})));
-  }
+  u64 bits = 0;
+  std::memcpy(&bits, &bytes[index * size_of(dtype)], size_of(dtype));
+  return widened(Scalar::from_bits(dtype, bits));
 }
 
 /// The least of 1, 2 or 5 times a power of ten that is at least `width`.
@@ -64,49 +56,81 @@ void Summary::choose_bins(std::span<const std::byte> bytes) {
   bins_.resize(static_cast<std::size_t>(std::max<Wide>((high - low_) / width_, 0)) + 3);
 }
 
-void Summary::add(std::span<const std::byte> bytes) {
+Samples Summary::of(std::string_view text, const TensorRef& chunk, DType dtype,
+                    std::vector<NamedParam> params) {
+  params.push_back({"x", chunk});
+  return {Key{}, parse_distribution(text, params), chunk.shape(), {dtype}};
+}
+
+/// Whole numbers stay exact.
+Scalar Summary::as_scalar(Wide value) const {
+  if (is_float(dtype_)) return static_cast<f64>(value);
+  return value < 0 ? Scalar(static_cast<i64>(std::max<Wide>(value, -0x1p63)))
+                   : Scalar(static_cast<u64>(value));
+}
+
+void Summary::add(const TensorRef& chunk, std::span<const std::byte> bytes) {
   constexpr std::size_t shown = 6;
-  constexpr std::size_t batch_size = 1024;
+  if (chunk.size() == 0) return;
   if (bins_.empty()) choose_bins(bytes);
-  const std::size_t count = bytes.size() / size_of(dtype_);
+  const std::size_t count = chunk.size();
   for (std::size_t n = 0; n < count && first_.size() < shown; ++n) {
     first_.push_back(element(dtype_, bytes, n));
   }
-  std::vector<Wide> batch;
-  for (std::size_t n = 0; n < count; ++n) {
-    const Wide value = element(dtype_, bytes, n);
-    if (std::isfinite(value)) {
-      batch.push_back(value);
-    } else {
-      ++(std::isnan(value) ? not_numbers_ : infinite_);
-    }
-    if (batch.size() == batch_size || (n + 1 == count && !batch.empty())) {
-      add_finite(batch);
-      batch.clear();
+  const u64 finite = add_to_bins(chunk);
+  if (finite != count) {
+    const Samples not_numbers = of("x != x", chunk, DType::boolean);
+    const u64 found = reduce(client_, Reduction::sum, not_numbers)[0].values[0].bits();
+    not_numbers_ += found;
+    infinite_ += count - finite - found;
+  }
+  for (std::size_t n = 0; finite != 0; ++n) {
+    if (const Wide value = element(dtype_, bytes, n); std::isfinite(value)) {
+      return add_finite(chunk, finite, value);
     }
   }
 }
 
-/// Merges the batch's own mean and deviations, which stays accurate far from zero.
-void Summary::add_finite(std::span<const Wide> values) {
-  const auto last_bin = static_cast<f64>(bins_.size() - 1);
-  Wide sum = 0;
-  for (const Wide value : values) {
-    sum += value;
-    least_ = std::min(least_, value);
-    greatest_ = std::max(greatest_, value);
-    const auto place = static_cast<f64>((value - low_) / width_);
-    ++bins_[place < 0 ? 0 : static_cast<int>(std::min(std::floor(place) + 1, last_bin))];
-  }
-  const Wide count = values.size();
-  const Wide mean = sum / count;
-  Wide squares = 0;
-  for (const Wide value : values) squares += (value - mean) * (value - mean);
-  const Wide shift = mean - mean_;
-  const Wide share = count / (count + finite_);
-  squared_deviations_ += squares + (shift * shift * share * finite_);
+u64 Summary::add_to_bins(const TensorRef& chunk) {
+  std::vector<f64> edges(bins_.size() + 1);
+  std::iota(edges.begin(), edges.end(), -1);
+  edges.back() = std::numeric_limits<f64>::infinity();
+  edges.front() = -edges.back();
+  const Samples places = of("where(abs(x) < inf, (x - low) / width, nan)", chunk, DType::f64,
+                            {{"low", as_scalar(low_)}, {"width", static_cast<f64>(width_)}});
+  const std::vector<u64> counts = count(client_, places, edges)[0];
+  std::ranges::transform(bins_, counts, bins_.begin(), std::plus());
+  return std::reduce(counts.begin(), counts.end());
+}
+
+/// Values that are not finite count as `one_of_them`, and are then taken out again.
+void Summary::add_finite(const TensorRef& chunk, u64 count, Wide one_of_them) {
+  const auto take = [&](Reduction reduction, const Samples& samples) {
+    return widened(reduce(client_, reduction, samples)[0].values[0]);
+  };
+  const NamedParam other{"other", as_scalar(one_of_them)};
+  const Samples finite = of("where(abs(x) < inf, x, other)", chunk, dtype_, {other});
+  const Wide least = take(Reduction::min, finite);
+  const Wide greatest = take(Reduction::max, finite);
+  least_ = std::min(least_, least);
+  greatest_ = std::max(greatest_, greatest);
+
+  // In these units no square overflows, and in halves no difference does.
+  const f64 unit = least == greatest ? 1 : static_cast<f64>((greatest - least) / 2);
+  const Samples offsets =
+      of(is_float(dtype_) ? "where(abs(x) < inf, x / 2 - other / 2, 0) / unit * 2"
+                          : "(x - other) / unit",
+         chunk, DType::f64, {other, {"unit", unit}});
+  const Wide all = chunk.size();
+  const Wide sum = take(Reduction::sum, offsets);
+  const Wide squares =
+      (take(Reduction::var, offsets) * all) + (sum * sum * ((1 / all) - (Wide{1} / count)));
+  const Wide shift = one_of_them + (sum / count * unit) - mean_;
+  const Wide share = static_cast<Wide>(count) / (count + finite_);
+  squared_deviations_ +=
+      (std::max<Wide>(squares, 0) * unit * unit) + (shift * shift * share * finite_);
   mean_ += shift * share;
-  finite_ += values.size();
+  finite_ += count;
 }
 
 std::string Summary::exact(Wide value) const {

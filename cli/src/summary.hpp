@@ -5,16 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "randjit/core/dtype.hpp"
+#include "randjit/distributions/reduce.hpp"
 
 namespace randjit::cli {
 
-/// Statistics and a histogram of values that arrive in chunks, gathered in one pass.
+/// Statistics and a histogram of values that arrive in chunks, gathered by the library's
+/// reductions.
 class Summary {
  public:
-  explicit Summary(DType dtype) : dtype_(dtype) {}
+  Summary(Client client, DType dtype) : client_(std::move(client)), dtype_(dtype) {}
 
-  void add(std::span<const std::byte> bytes);
+  /// `bytes` are the same values, on the host.
+  void add(const TensorRef& chunk, std::span<const std::byte> bytes);
   std::string to_string() const;
 
  private:
@@ -22,11 +24,18 @@ class Summary {
   using Wide = long double;
 
   void choose_bins(std::span<const std::byte> bytes);
-  void add_finite(std::span<const Wide> values);
+  /// The samples of an expression in `x`, which is the chunk.
+  static Samples of(std::string_view text, const TensorRef& chunk, DType dtype,
+                    std::vector<NamedParam> params = {});
+  Scalar as_scalar(Wide value) const;
+  /// Returns how many values are finite.
+  u64 add_to_bins(const TensorRef& chunk);
+  void add_finite(const TensorRef& chunk, u64 count, Wide one_of_them);
   std::string exact(Wide value) const;
   std::string label(std::size_t bin) const;
   std::string histogram() const;
 
+  Client client_;
   DType dtype_;
   std::vector<Wide> first_;
   u64 finite_ = 0;

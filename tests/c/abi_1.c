@@ -66,3 +66,18 @@ randjit_status randjit_plan_create(const randjit_device*, const randjit_distribu
                                    const DLTensor*, const randjit_options*, randjit_plan**);
 randjit_status randjit_plan_run(const randjit_plan*, randjit_key, const DLTensor*, void*);
 void randjit_plan_destroy(randjit_plan*);
+
+EQUAL(sizeof(randjit_mean), 16);
+MEMBER(randjit_mean, mean, 0, double);
+MEMBER(randjit_mean, sem, 8, double);
+
+randjit_status randjit_fill_results(const randjit_device*, const randjit_distribution*, randjit_key,
+                                    const DLTensor*, size_t, const randjit_options*, void*);
+randjit_status randjit_reduce(const randjit_device*, const char*, const randjit_distribution*,
+                              randjit_key, const DLTensor*, const int64_t*, const randjit_options*,
+                              randjit_param*, size_t);
+randjit_status randjit_count(const randjit_device*, const randjit_distribution*, randjit_key,
+                             const DLTensor*, const double*, size_t, const randjit_options*,
+                             uint64_t*, size_t);
+randjit_status randjit_estimate(const randjit_device*, const randjit_distribution*, randjit_key,
+                                uint64_t, int32_t, const randjit_options*, randjit_mean*, size_t);

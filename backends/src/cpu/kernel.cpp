@@ -12,6 +12,7 @@
 #include "pool.hpp"
 #include "randjit/core/detail/float_env.hpp"
 #include "randjit/core/detail/interrupt.hpp"
+#include "watch.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -39,7 +40,7 @@ class CpuKernel final : public Executable {
     if (cube_) return run_in_slices(launch, grid, launch.count.x * launch.count.y * launch.count.z);
     const u64 blocks = grid.blocks_per_row() * grid.y * grid.z;
     const bool timed = cost_.open_ended && blocks > trial_blocks && stops_early();
-    if (blocks < 2 * grain_ && !timed) return run_whole(launch, grid);
+    if (blocks < 2 * grain_ && !timed && !cost_.polls) return run_whole(launch, grid);
     run_in_slices(launch, grid, blocks);
   }
 
@@ -63,14 +64,17 @@ class CpuKernel final : public Executable {
     constexpr u64 grains_between_polls = 2048;
     constexpr double milliseconds_between_polls = 50;
     const u64 longest = stops_early() ? grain_ * grains_between_polls : blocks;
-    const bool timed = cost_.open_ended && stops_early();
+    const bool timed = cost_.polls || (cost_.open_ended && stops_early());
+    Watch watch;
     u64 slice = timed ? trial_blocks : longest;
     u64 grain = grain_;
     for (u64 first = 0; first < blocks;) {
       if (first != 0) InterruptPoint::poll();
       const u64 count = std::min(slice, blocks - first);
       const Clock::time_point start = Clock::now();
-      report(run_slice(launch, grid, first, count, grain));
+      const Failure failure = run_slice(launch, grid, first, count, grain, watch);
+      watch.rethrow();
+      report(failure);
       if (timed) {
         const DefaultFloatEnv float_env;
         const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
@@ -87,14 +91,15 @@ class CpuKernel final : public Executable {
     if (failure) throw InvalidElement(messages_, failure);
   }
 
-  Failure run_slice(const Launch& launch, const Grid& grid, u64 first, u64 count, u64 grain) const {
-    if (count < 2 * grain) return run_blocks(launch, grid, first, first + count);
+  Failure run_slice(const Launch& launch, const Grid& grid, u64 first, u64 count, u64 grain,
+                    Watch& watch) const {
+    if (count < 2 * grain) return run_blocks(launch, grid, first, first + count, watch);
     std::mutex mutex;
     Failure least;
     std::exception_ptr thrown;
     parallel_ranges(count, grain, launch.queue.threads, [&](u64 begin, u64 end) {
       try {
-        if (const Failure failure = run_blocks(launch, grid, first + begin, first + end)) {
+        if (const Failure failure = run_blocks(launch, grid, first + begin, first + end, watch)) {
           const std::lock_guard lock(mutex);
           if (failure.element < least.element) least = failure;
         }
@@ -127,9 +132,11 @@ class CpuKernel final : public Executable {
   }
 
   /// Blocks are numbered along x, then y, then z.
-  Failure run_blocks(const Launch& launch, const Grid& grid, u64 begin, u64 end) const {
+  Failure run_blocks(const Launch& launch, const Grid& grid, u64 begin, u64 end,
+                     Watch& watch) const {
     const DefaultFloatEnv float_env;
     CpuCall call = first_row(launch, grid);
+    watch.attach(call);
     if (cube_) {
       const Handle block = allocate_on_host(cube_->bytes);
       run_cubes(code_.entry(), launch.arguments, call, *cube_,

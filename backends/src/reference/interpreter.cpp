@@ -135,6 +135,8 @@ class Interpreter {
       case Op::constant: result = immediate; break;
       case Op::argument: result = launch_.arguments[immediate]; break;
       case Op::absolute_pos: result = position(static_cast<int>(immediate), unit); break;
+      // `run` polls by itself.
+      case Op::interrupted: result = 0; break;
       case Op::cube_number: result = cube_[0]; break;
       case Op::cube_count: result = launch_.count[static_cast<int>(immediate)]; break;
       case Op::declare:

@@ -1,32 +1,24 @@
+#include "arguments.hpp"
 #include "common/dlpack.hpp"
 #include "randjit/backends/devices.hpp"
-#include "randjit/distributions/detail/options.hpp"
 #include "randjit/distributions/expression.hpp"
 #include "randjit/distributions/request.hpp"
 #include "status.hpp"
 
 using namespace randjit;
 using bindings::from_dlpack;
+using c::given;
 using c::guarded;
+using c::key_from_c;
+using c::Settings;
+using c::settings_for;
 using detail::reject;
 
-struct randjit_device {
-  Client client;
-};
-struct randjit_distribution {
-  Distribution value;
-};
 struct randjit_plan {
   Plan value;
 };
 
 namespace {
-
-template <class T>
-T* given(T* pointer, std::string_view argument) {
-  if (pointer == nullptr) reject("{} is null; it is required", argument);
-  return pointer;
-}
 
 template <class Opaque, class Make>
 randjit_status create(Opaque** result, const Make& make) {
@@ -36,7 +28,6 @@ randjit_status create(Opaque** result, const Make& make) {
   });
 }
 
-Key from_c(randjit_key key) { return {key.k, key.s}; }
 randjit_key to_c(Key key) { return {key.k, key.s}; }
 
 ParamValue from_c(const randjit_param& param) {
@@ -48,32 +39,6 @@ ParamValue from_c(const randjit_param& param) {
       return from_dlpack(*given(param.value.tensor, "a parameter's tensor"));
     default: reject("a parameter's kind is {}; it must be a randjit_param_kind", param.kind);
   }
-}
-
-struct Settings {
-  Client client;
-  FillOptions options{};
-};
-
-Settings settings_for(const randjit_device* device, const randjit_options* options, int rank) {
-  Settings settings{given(device, "device")->client};
-  if (options == nullptr) return settings;
-  if (options->size != sizeof(randjit_options)) {
-    reject("options.size is {}; it must be sizeof(randjit_options), which this library knows as {}",
-           options->size, sizeof(randjit_options));
-  }
-  detail::CallOptions read;
-  const auto set = [&](std::string_view name, const detail::OptionValue& value) {
-    detail::find_option(name)->set(read, value);
-  };
-  set("threads", options->threads);
-  if (options->engine != nullptr) set("engine", options->engine);
-  if (options->global_shape != nullptr || options->start != nullptr) {
-    set("global_shape", bindings::dims_from(options->global_shape, rank, "global_shape"));
-    set("start", bindings::dims_from(options->start, rank, "start"));
-  }
-  if (options->index != nullptr) set("index", from_dlpack(*options->index));
-  return {read.limit(settings.client), read.for_fill()};
 }
 
 void fill_from(const randjit_device* device, const randjit_distribution* distribution,
@@ -91,21 +56,21 @@ uint32_t randjit_abi_version() { return RANDJIT_ABI_VERSION; }
 uint64_t randjit_compile_count() { return compile_count(); }
 
 randjit_key randjit_key_fold_in(randjit_key key, uint64_t number) {
-  return to_c(from_c(key).fold_in(number));
+  return to_c(key_from_c(key).fold_in(number));
 }
 
 randjit_status randjit_key_fold_in_name(randjit_key key, const char* name, size_t length,
                                         randjit_key* result) {
   return guarded([&] {
     *given(result, "result") =
-        to_c(from_c(key).fold_in(std::string_view(given(name, "name"), length)));
+        to_c(key_from_c(key).fold_in(std::string_view(given(name, "name"), length)));
   });
 }
 
 randjit_status randjit_key_split(randjit_key key, size_t count, randjit_key* results) {
   return guarded([&] {
     if (count == 0) return;
-    std::ranges::transform(from_c(key).split(count), given(results, "results"), to_c);
+    std::ranges::transform(key_from_c(key).split(count), given(results, "results"), to_c);
   });
 }
 
@@ -136,7 +101,7 @@ void randjit_distribution_destroy(randjit_distribution* distribution) { delete d
 randjit_status randjit_fill(const randjit_device* device, const randjit_distribution* distribution,
                             randjit_key key, const DLTensor* out, const randjit_options* options,
                             void* stream) {
-  return guarded([&] { fill_from(device, distribution, from_c(key), out, options, stream); });
+  return guarded([&] { fill_from(device, distribution, key_from_c(key), out, options, stream); });
 }
 
 randjit_status randjit_fill_with_keys(const randjit_device* device,
@@ -145,6 +110,20 @@ randjit_status randjit_fill_with_keys(const randjit_device* device,
                                       const randjit_options* options, void* stream) {
   return guarded([&] {
     fill_from(device, distribution, from_dlpack(*given(keys, "keys")), out, options, stream);
+  });
+}
+
+randjit_status randjit_fill_results(const randjit_device* device,
+                                    const randjit_distribution* distribution, randjit_key key,
+                                    const DLTensor* outs, size_t out_count,
+                                    const randjit_options* options, void* stream) {
+  return guarded([&] {
+    std::vector<TensorRef> tensors;
+    for (const DLTensor& out : std::span(given(outs, "outs"), out_count))
+      tensors.push_back(from_dlpack(out));
+    const Settings settings = settings_for(device, options, out_count == 0 ? 0 : outs->ndim);
+    fill(settings.client.on(stream), key_from_c(key), given(distribution, "distribution")->value,
+         tensors, settings.options);
   });
 }
 
@@ -176,7 +155,7 @@ randjit_status randjit_plan_create(const randjit_device* device,
 randjit_status randjit_plan_run(const randjit_plan* plan, randjit_key key, const DLTensor* out,
                                 void* stream) {
   return guarded([&] {
-    given(plan, "plan")->value.on(stream).run(from_c(key), from_dlpack(*given(out, "out")));
+    given(plan, "plan")->value.on(stream).run(key_from_c(key), from_dlpack(*given(out, "out")));
   });
 }
 

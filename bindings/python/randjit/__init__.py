@@ -17,20 +17,25 @@ from ._catalogue import compile_count, devices, distributions, engines
 from ._device_generator import DeviceGenerator
 from ._fill import Plan, fill, prepare, sample
 from ._keys import Generator, Key, key
+from ._reduce import Estimate, count, estimate, reduce
 
 __version__ = _core.version
 __all__ = [
     "DeviceGenerator",
+    "Estimate",
     "Generator",
     "Key",
     "Plan",
     "compile_count",
+    "count",
     "devices",
     "distributions",
     "engines",
+    "estimate",
     "fill",
     "key",
     "prepare",
+    "reduce",
     "sample",
 ]
 

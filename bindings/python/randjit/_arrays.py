@@ -47,6 +47,11 @@ def dtype_name(dtype: Any) -> str | None:
         raise ValueError(f"dtype is {dtype!r}; it must be a name or a NumPy dtype") from None
 
 
+def dtype_names(dtype: Any) -> Any:
+    """One name, or a tuple with one for each result."""
+    return tuple(map(dtype_name, dtype)) if isinstance(dtype, tuple | list) else dtype_name(dtype)
+
+
 @functools.cache
 def _numpy_name(dtype: np.dtype[Any]) -> str:
     return dtype.name if dtype.isnative else dtype.str

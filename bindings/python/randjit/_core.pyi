@@ -45,6 +45,27 @@ class SmallSampler:
         self, key: Any, shape: Any, parameters: Any, dtype: Any, keywords: Any, /
     ) -> NDArray[Any] | None: ...
 
+_Subtrees = list[tuple[int, int, bytes]]
+
+class Reducer:
+    def __init__(
+        self,
+        op: str | None,
+        spec: str,
+        key: object,
+        shape: object,
+        axis: object,
+        dtype: object,
+        keywords: dict[str, Any],
+        quasi: bool,
+        /,
+    ) -> None: ...
+    def outline(self) -> tuple[int, tuple[int, ...], tuple[int, ...], int, list[str]]: ...
+    def fold(self, lot: int, begin: int, end: int, /) -> _Subtrees: ...
+    def join(self, subtrees: _Subtrees, /) -> _Subtrees: ...
+    def finish(self, forests: list[_Subtrees], /) -> list[tuple[str, bytes, bytes]]: ...
+    def count(self, edges: bytes, begin: int, end: int, /) -> bytes: ...
+
 class Plan:
     def __init__(
         self, spec: str, shape: object, dtype: str | None, keywords: dict[str, Any], /
@@ -64,14 +85,14 @@ def sample(
     spec: str,
     key: object,
     shape: object,
-    dtype: str | None,
+    dtype: object,
     keywords: dict[str, Any],
-    allocate: Callable[[tuple[int, ...], str, int], _T],
+    allocate: Callable[[tuple[int, ...], str, int], Any],
     /,
-) -> _T: ...
+) -> Any: ...
 def check(
     spec: str, dtype: str | None, keywords: dict[str, Any], shape: object, /
-) -> tuple[str, dict[str, tuple[int, int]], tuple[int, ...]]: ...
+) -> tuple[str, dict[str, tuple[int, int]], tuple[int, ...], bool]: ...
 def stream_fill(call: dict[str, Any], out: object, keywords: dict[str, Any], /) -> _Following: ...
 def stream_sample(
     call: dict[str, Any],

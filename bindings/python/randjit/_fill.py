@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Shape, allocate, as_array, dtype_name, numpy_dtype
+from ._arrays import Shape, allocate, as_array, dtype_name, dtype_names, numpy_dtype
 from ._device_generator import DeviceGenerator, fill_source
 from ._keys import Generator, Key
 
@@ -19,6 +19,7 @@ def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
     """Fills a writable array, buffer or DLPack tensor, whatever its strides, and returns it.
 
     Args:
+        out: For an expression with several results, a tuple with one for each.
         spec: A distribution's name, or an expression.
         key: A Key, a Generator, a DeviceGenerator, or an array whose last axis holds `Key.words()`.
             Its other axes match the first axes of `out`, and each key fills its own part.
@@ -44,15 +45,16 @@ def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:
 
 def sample(
     spec: str, key: KeyLike, shape: Shape | None = None, dtype: Any = None, **arguments: Any
-) -> NDArray[Any]:
+) -> Any:
     """A new NumPy array of random values. The other arguments are those of `fill`.
 
     `dtype` is a name such as "bf16" or "float32", or a NumPy dtype. By default it is f32 for
     continuous distributions, i64 for discrete ones, bool for bernoulli and u32 for bits.
     With no shape, the array has the one that its parameters, index and keys give.
+    An expression with several results gives a tuple, and `dtype` may be one too.
     """
     source = key._words if type(key) is Key else fill_source(key)
-    return _core.sample(spec, source, shape, dtype_name(dtype), arguments, allocate)
+    return _core.sample(spec, source, shape, dtype_names(dtype), arguments, allocate)
 
 
 class Plan:

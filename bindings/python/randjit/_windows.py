@@ -82,11 +82,12 @@ def lay_out(
     arrays = {name: x for name, x in arguments.items() if is_array(name, x) and hasattr(x, "ndim")}
     stand_ins = {name: _stand_in(name, value) for name, value in arrays.items()}
     given = None if shape is None else list(shape)
-    result_dtype, special, result = _core.check(spec, dtype, {**arguments, **stand_ins}, given)
+    result_dtype, special, result, spans = _core.check(
+        spec, dtype, {**arguments, **stand_ins}, given
+    )
 
     permutation = _PERMUTATION.fullmatch(re.sub(r"#.*|\s", "", spec))
-    # Whether one draw is the whole of the last axis.
-    spans = bool(result) and (bool(permutation) or any(n == 1 for _, n in special.values()))
+    spans = spans and bool(result)
     implied = {}
     if spans and "index" in arrays:
         _require_index_for_each_component(arrays["index"], result)

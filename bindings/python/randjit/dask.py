@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from . import _fill
 from ._arrays import Shape, dtype_name, numpy_dtype
+from ._dask_reduce import count, estimate, reduce
 from ._keys import Generator, Key, key_for_call, key_source
 from ._windows import Alignment, host_array, is_array, lay_out, outer_window, shape_if_given
 
-__all__ = ["sample"]
+__all__ = ["count", "estimate", "reduce", "sample"]
 
 
 class _Boxes:

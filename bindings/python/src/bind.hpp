@@ -9,6 +9,7 @@ namespace randjit::python {
 void bind_keys(nb::module_& module);
 void bind_device_generator(nb::module_& module);
 void bind_fill(nb::module_& module);
+void bind_reduce(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_small_sampler(nb::module_& module);
 void bind_catalogue(nb::module_& module);

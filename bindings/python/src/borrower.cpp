@@ -130,7 +130,7 @@ TensorRef Borrower::output(nb::handle object) {
 }
 
 void Borrower::finish_output() const {
-  if (unreachable_.is_valid()) numpy("copyto")(unreachable_, stand_in_);
+  for (const auto& [output, copy] : stand_ins_) numpy("copyto")(output, copy);
 }
 
 TensorRef Borrower::input(nb::handle object, std::string_view argument) {
@@ -175,10 +175,7 @@ TensorRef Borrower::from_numpy(nb::handle array, Access access, std::string_view
   if (addressable) return {interface->data, spec};
   const nb::object copy = owners_.emplace_back(
       numpy("array")(array, array.attr("dtype").attr("newbyteorder")("="), nb::arg("order") = "C"));
-  if (access == Access::write) {
-    unreachable_ = nb::borrow(array);
-    stand_in_ = copy;
-  }
+  if (access == Access::write) stand_ins_.emplace_back(nb::borrow(array), copy);
   return from_numpy(copy, access, argument);
 }
 

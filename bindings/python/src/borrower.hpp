@@ -28,9 +28,8 @@ class Borrower {
 
   void* stream_ = nullptr;
   std::vector<nb::object> owners_;
-  /// The output and its copy.
-  nb::object unreachable_;
-  nb::object stand_in_;
+  /// Outputs and their copies.
+  std::vector<std::pair<nb::object, nb::object>> stand_ins_;
 };
 
 /// Where the elements of a NumPy array start.

@@ -1,6 +1,7 @@
 #include "calls.hpp"
 
 #include "randjit/distributions/defaults.hpp"
+#include "randjit/distributions/detail/reduction.hpp"
 #include "randjit/distributions/device_generator.hpp"
 #include "unlocked.hpp"
 
@@ -8,6 +9,14 @@ namespace randjit::python {
 
 DType dtype_or_default(nb::handle dtype, const Distribution& distribution) {
   return dtype.is_none() ? default_dtype_for(distribution) : *to_dtype(dtype);
+}
+
+std::vector<DType> dtypes_or_default(nb::handle dtypes, const Distribution& distribution) {
+  if (dtypes.is_none()) return default_dtypes_for(distribution);
+  if (!PyTuple_Check(dtypes.ptr())) return detail::dtypes_for(distribution, {*to_dtype(dtypes)});
+  std::vector<DType> given;
+  for (const nb::handle name : dtypes) given.push_back(parse_dtype(to_text(name, "a dtype")));
+  return detail::dtypes_for(distribution, given);
 }
 
 Dims shape_or_default(nb::handle shape, const Distribution& distribution,

@@ -9,6 +9,8 @@ namespace randjit::python {
 
 /// `dtype` is a name, or None.
 DType dtype_or_default(nb::handle dtype, const Distribution& distribution);
+/// `dtypes` is a name, None, or a tuple with a name for each result.
+std::vector<DType> dtypes_or_default(nb::handle dtypes, const Distribution& distribution);
 /// `shape` may be None.
 Dims shape_or_default(nb::handle shape, const Distribution& distribution,
                       const FillOptions& options, const KeySource& key = Key{});

@@ -42,6 +42,7 @@ NB_MODULE(_core, module) {
   bind_keys(module);
   bind_device_generator(module);
   bind_fill(module);
+  bind_reduce(module);
   bind_plan(module);
   bind_small_sampler(module);
   bind_catalogue(module);

@@ -72,13 +72,15 @@ class Emitter {
     if (clears) out_.line("__syncthreads();");
   }
 
-  /// Units that took different copies of a loop would not meet at its barriers.
+  /// Units that took different copies of a loop would not meet in it. Copies are chosen by
+  /// invariants, which only positions on y and z can make differ.
   bool is_tuned(const Instruction& loop) const {
     const auto has_meeting = [&](const Region& region) {
       return contains(program_, region, [](Op op) { return op == Op::barrier || spans_plane(op); });
     };
+    const bool agrees = retries_ && program_.cube_dim.x == program_.cube_dim.units();
     return dialect_ == Dialect::cuda && loops_open_ == 0 &&
-           std::ranges::none_of(loop.regions, has_meeting);
+           (agrees || std::ranges::none_of(loop.regions, has_meeting));
   }
 
   std::string text(Id id) const { return operand(program_, id); }
@@ -97,6 +99,7 @@ class Emitter {
     switch (instruction.op) {
       case Op::argument: return from_bits(type, fmt::format("{}(p{})", bits_name(type), immediate));
       case Op::absolute_pos: return position(static_cast<int>(immediate));
+      case Op::interrupted: return "false";
       case Op::cube_number: return "blockIdx.x";
       case Op::cube_count: return fmt::format("gridDim.{}", "xyz"[immediate]);
       case Op::declare:
@@ -144,6 +147,7 @@ class Emitter {
   }
 
   void write_value(Id id, const Instruction& instruction) {
+    if (orders_stores(instruction)) out_.line("__syncwarp();");
     std::string recomputed;
     for (const Id used : std::set(instruction.operands.begin(), instruction.operands.end())) {
       if (const auto offset = outer_ != nullptr ? outer_->recomputed(id, used) : std::nullopt) {

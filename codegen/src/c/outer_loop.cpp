@@ -139,8 +139,10 @@ std::size_t OuterLoop::words_held() const {
 
 bool retries_often(const Program& program) {
   bool found = false;
-  program.walk(program.body,
-               [&](Id id) { found = found || (program[id].op == Op::later && !program[id].rare); });
+  program.walk(program.body, [&](Id id) {
+    found =
+        found || (program[id].op == Op::later && !program[id].rare) || orders_stores(program[id]);
+  });
   return found;
 }
 

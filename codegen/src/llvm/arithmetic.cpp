@@ -150,6 +150,7 @@ Reg emit_arithmetic(Writer& w, const Program& program, const Instruction& instru
     case Op::bitcast: return w.convert("bitcast", a, Type::of(instruction.type, a.type.lanes));
     case Op::join: return join(w, a, b);
     case Op::atomic:
+    case Op::interrupted:
     case Op::cube_number:
     case Op::barrier:
     case Op::shuffle:

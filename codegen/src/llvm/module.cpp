@@ -203,6 +203,18 @@ Reg Function::argument(u64 slot, Type type) {
   return value;
 }
 
+Reg Function::poll() {
+  const Reg answer = w.slot(i64);
+  w.store(word(0), answer);
+  const Reg address = call_field(offsetof(CpuCall, poll));
+  w.when(w.compare("icmp ne", address, word(0)), Writer::Odds::even, [&] {
+    const Reg function = w.convert("inttoptr", address, Type::pointer());
+    const Reg context = call_field(offsetof(CpuCall, poll_context));
+    w.store(w.assign(i64, fmt::format("call i64 {}({})", function.name, context.typed())), answer);
+  });
+  return w.compare("icmp ne", w.load(i64, answer), word(0));
+}
+
 void Function::drain(Id later) {
   const ItemQueue& queue = queues.at(later);
   w.line(fmt::format("call void @{}(ptr %arguments, ptr %call, {}, {})",

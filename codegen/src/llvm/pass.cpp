@@ -89,6 +89,7 @@ std::vector<Reg> Pass::emit_scalars(Id id) {
     case Op::shuffle:
     case Op::exchange:
     case Op::ballot: return {plane_scalar(instruction)};
+    case Op::interrupted: return {function_.poll()};
     case Op::load: return load_scalars(instruction);
     case Op::bit_and:
       if (is_own_lane(id)) return {constant(type, 0)};

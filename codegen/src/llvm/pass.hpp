@@ -71,6 +71,8 @@ struct Function {
   /// A word of the `CpuCall` or an argument, loaded on entry.
   Reg call_field(std::size_t byte_offset);
   Reg argument(u64 slot, Type type);
+  /// Asks the host whether it has given the launch up.
+  Reg poll();
   void drain(Id later);
   void drain_pending(const Region& region);
 };

@@ -74,7 +74,8 @@ Work estimate_work(const Program& program, const LaneAnalysis& lanes, const Regi
 
 UnitCost estimate_unit_cost(const Program& program) {
   const llvm::Work work = estimate_work(program, llvm::LaneAnalysis(program), program.body);
-  return {work.run, work.bytes_stored, work.repeats};
+  return {work.run, work.bytes_stored, work.repeats,
+          contains(program, program.body, [](Op op) { return op == Op::interrupted; })};
 }
 
 }  // namespace randjit::detail

@@ -77,6 +77,7 @@ bool is_valid_special(const Program& program, const Instruction& instruction) {
     case Op::atomic:
       return is_integer(type) && size_of(type) >= 4 && instruction.width == 1 &&
              is_valid_access(program, instruction);
+    case Op::interrupted: return type == DType::boolean;
     case Op::cube_number: return type == DType::u64;
     case Op::barrier: return true;
     case Op::shuffle:

@@ -141,4 +141,8 @@ void detail::later(const Items& items, bool rare, FunctionRef<Value(Value, Value
                  {});
 }
 
+Value detail::interrupted() {
+  return Builder::current().append({.op = Op::interrupted, .type = DType::boolean}, {});
+}
+
 }  // namespace randjit

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "data.hpp"
 #include "limits.hpp"
 #include "randjit/core/detail/names.hpp"
 #include "randjit/distributions/detail/names_of.hpp"
@@ -19,12 +18,12 @@ using detail::quoted;
 using Op = Node::Op;
 using Names = std::vector<std::string_view>;
 
-constexpr auto special_forms =
-    std::to_array<std::string_view>({"where", "mixture", "propose", "stochastic_round", "int"});
+constexpr auto special_forms = std::to_array<std::string_view>(
+    {"where", "mixture", "propose", "stochastic_round", "int", "len"});
 
 /// Each parameter's argument. Those for which `optional(n)` holds may be null.
-std::vector<const Syntax*> match(const Syntax& call, const Names& params,
-                                 FunctionRef<bool(std::size_t)> optional) {
+std::vector<const Syntax*> match_where(const Syntax& call, const Names& params,
+                                       FunctionRef<bool(std::size_t)> optional) {
   std::vector<const Syntax*> arguments(params.size());
   for (std::size_t given = 0; given < call.parts.size(); ++given) {
     const Syntax& part = call.parts[given];
@@ -48,10 +47,6 @@ std::vector<const Syntax*> match(const Syntax& call, const Names& params,
   return arguments;
 }
 
-std::vector<const Syntax*> match(const Syntax& call, const Names& params, std::size_t required) {
-  return match(call, params, [&](std::size_t n) { return n >= required; });
-}
-
 std::optional<DType> cast_type(std::string_view name) {
   if (name == "int") return DType::i64;
   for (const DType type : all_dtypes) {
@@ -71,6 +66,10 @@ const Syntax* find_label(const Syntax& call, std::string_view label) {
 }
 
 }  // namespace
+
+std::vector<const Syntax*> match(const Syntax& call, const Names& params, std::size_t required) {
+  return match_where(call, params, [&](std::size_t n) { return n >= required; });
+}
 
 const NamedFamily* Resolver::find_named(std::string_view name) const {
   const auto found = std::ranges::find(
@@ -103,6 +102,7 @@ Id Resolver::call(const Syntax& call) {
   const std::string name = lowercase(call.text);
   if (name == "mixture") return mixture(call);
   if (name == "histogram" || name == "quantiles") return data(call, name == "histogram");
+  if (name == "len") return length(call);
   if (name == "propose") return proposal(call);
   if (name == "stochastic_round") return stochastic_round(call);
   if (name == "where") {
@@ -156,6 +156,7 @@ Id Resolver::draw(const Family& family, std::vector<Id> inputs, const Location& 
 }
 
 Id Resolver::built_in_call(const Family& family, const Syntax& call) {
+  if (family.name() == "categorical") return categorical(call);
   if (family.spec().event) {
     call.where.reject(
         "{} takes or gives arrays, so it must stand alone, with numbers, lists or names as "
@@ -165,7 +166,7 @@ Id Resolver::built_in_call(const Family& family, const Syntax& call) {
   const std::vector<Param>& params = family.spec().params;
   const Names names = detail::names_of(params, &Param::name);
   const Arguments arguments =
-      match(call, names, [&](std::size_t n) { return params[n].default_value.has_value(); });
+      match_where(call, names, [&](std::size_t n) { return params[n].default_value.has_value(); });
   std::vector<Id> inputs;
   for (std::size_t n = 0; n < params.size(); ++n) {
     inputs.push_back(
@@ -180,8 +181,9 @@ Id Resolver::named_call(const NamedFamily& family, const Syntax& call) {
   if (std::ranges::count(callers_, &family) != 0) {
     call.where.reject("{} calls itself, which a family may not do", quoted(family.name));
   }
-  const Arguments arguments = match(call, {family.params.begin(), family.params.end()},
-                                    [&](std::size_t n) { return family.defaults[n].has_value(); });
+  const Arguments arguments =
+      match_where(call, {family.params.begin(), family.params.end()},
+                  [&](std::size_t n) { return family.defaults[n].has_value(); });
   Scope inner;
   std::vector<Id> params;
   for (std::size_t n = 0; n < arguments.size(); ++n) {
@@ -223,33 +225,10 @@ Id Resolver::named_call(const NamedFamily& family, const Syntax& call) {
                      .fractional = graph_[guarded[0]].fractional});
 }
 
-std::vector<Id> Resolver::elements(const Syntax& syntax) {
-  const Id id = value(syntax);
-  if (graph_[id].op == Op::list) return graph_[id].inputs;
-  const auto param = graph_[id].op == Op::slot ? graph_.slot_of(id).param : std::nullopt;
-  if (!param) syntax.where.reject("expected a list, such as [1, 2, 3]");
-  syntax.where.blame([&] { param_lists_[*param] = read_list(params_[*param]); });
-  std::vector<Id> ids;
-  for (const f64 number : param_lists_[*param])
-    ids.push_back(graph_.constant(number, syntax.where));
-  return ids;
-}
-
-std::vector<f64> Resolver::numbers(const Syntax& syntax) {
-  std::vector<f64> values;
-  for (const Id id : elements(syntax)) {
-    if (graph_[id].op != Op::constant) {
-      graph_[id].where.reject("data must be plain numbers, or one parameter that holds the list");
-    }
-    values.push_back(graph_[id].number.real());
-  }
-  return values;
-}
-
 Id Resolver::mixture(const Syntax& call) {
   const Arguments arguments = match(call, {"weights", "components"}, 2);
-  std::vector<Id> weights = elements(*arguments[0]);
-  const std::vector<Id> components = elements(*arguments[1]);
+  std::vector<Id> weights = elements(value(*arguments[0]), *arguments[0]);
+  const std::vector<Id> components = elements(value(*arguments[1]), *arguments[1]);
   if (components.empty() || components.size() > max_params || weights.size() != components.size()) {
     call.where.reject(
         "mixture has {} weights and {} components; it needs as many of each, from 1 to {}",
@@ -257,33 +236,7 @@ Id Resolver::mixture(const Syntax& call) {
   }
   for (Id& weight : weights) weight = graph_.passed(weight);
   const Id chosen = draw(component_choice(components.size()), std::move(weights), call.where);
-  Id result = components.back();
-  // The last is tested too when it stands alone, so that its weight is still checked.
-  for (std::size_t n = std::max<std::size_t>(components.size() - 1, 1); n-- > 0;) {
-    const Id number = graph_.constant(static_cast<i64>(n), call.where);
-    const Id is_chosen = graph_.apply(find_operator("==", 2), {chosen, number}, call.where);
-    result = graph_.choose(is_chosen, components[n], result, call.where);
-  }
-  return result;
-}
-
-Id Resolver::data(const Syntax& call, bool is_histogram) {
-  const Arguments arguments = is_histogram ? match(call, {"edges", "weights"}, 2)
-                                           : match(call, {"values", "probabilities"}, 1);
-  std::array<std::vector<f64>, 2> lists;
-  std::vector<std::string> words;
-  for (std::size_t n = 0; n < lists.size() && arguments[n] != nullptr; ++n) {
-    lists[n] = numbers(*arguments[n]);
-    const auto* bytes = reinterpret_cast<const char*>(lists[n].data());
-    words.emplace_back(bytes, bytes + (lists[n].size() * sizeof(f64)));
-  }
-  data_points_ += lists[0].size();
-  if (data_points_ > max_data_points) {
-    call.where.reject("an expression is limited to {} points of data", max_data_points);
-  }
-  std::optional<Family> family;
-  call.where.blame([&] { family = (is_histogram ? histogram : quantiles)(lists[0], lists[1]); });
-  return draw(*family, {}, call.where, std::move(words));
+  return picked(components, chosen, call.where);
 }
 
 u32 Resolver::attempts(const Syntax& call) {

@@ -13,13 +13,6 @@ namespace {
 
 using detail::reject;
 
-struct Bin {
-  /// The first 64-bit word that selects this bin.
-  u64 start;
-  f64 low;
-  f64 high;
-};
-
 /// The bounds of the bin that `word` selects. Branches skip the long runs that no unit needs.
 std::pair<Value, Value> search(std::span<const Bin> bins, Value word, DType type) {
   constexpr std::size_t longest_straight_run = 32;
@@ -43,36 +36,9 @@ std::pair<Value, Value> search(std::span<const Bin> bins, Value word, DType type
   return {low, high};
 }
 
-/// `shares` rises from 0 to 1, and gives the mass below each point.
-Family piecewise_uniform(std::string name, std::span<const f64> points, std::span<const f64> shares,
-                         bool includes_end) {
-  std::vector<Bin> bins;
-  for (std::size_t n = 0; n + 1 < points.size(); ++n) {
-    if (shares[n + 1] == shares[n]) continue;
-    bins.push_back({static_cast<u64>(shares[n] * 0x1p64), points[n], points[n + 1]});
-  }
-  const f64 first = bins.front().low;
-  const f64 last = bins.back().high;
-  const auto require_fit = [=](std::span<const ParamValue> /*params*/, DType dtype) {
-    const auto fits = [](DType type, f64 x) { return is_finite(constant(type, x)).bits() != 0; };
-    if (fits(dtype, first) && fits(dtype, last) && fits(detail::working_type(dtype), last - first))
-      return;
-    reject("the data runs from {} to {}; both ends and the span must fit the dtype, {}", first,
-           last, name_of(dtype));
-  };
-  const auto sample = [=](const Draws& draws, std::span<const Value> /*params*/) {
-    const auto [low, high] = search(bins, draws.bits(0, DType::u64), draws.real());
-    const Value x = fma(draws.unit(1), high - low, low);
-    if (includes_end) return draws.at_most(draws.at_least(min(x, high), first), last);
-    const Value in_bin = draws.stored_as(draws.real()).below(x, high);
-    return draws.below(draws.at_least(in_bin, first), last);
-  };
-  return Family({.name = std::move(name), .sample = sample}).checked_by(require_fit);
-}
-
 void require_rising(std::string_view name, std::span<const f64> values, bool strictly) {
-  if (values.size() < 2 || values.size() > max_data_points) {
-    reject("{} has {} entries; it must have from 2 to {}", name, values.size(), max_data_points);
+  if (values.size() < 2 || values.size() > max_table_points) {
+    reject("{} has {} entries; it must have from 2 to {}", name, values.size(), max_table_points);
   }
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (!std::isfinite(values[n])) reject("{}[{}] is {}; it must be finite", name, n, values[n]);
@@ -85,7 +51,47 @@ void require_rising(std::string_view name, std::span<const f64> values, bool str
 
 }  // namespace
 
-Family histogram(std::span<const f64> edges, std::span<const f64> weights) {
+void for_each_bin(const Pieces& pieces, FunctionRef<void(const Bin&)> visit) {
+  const detail::DefaultFloatEnv float_env;
+  for (std::size_t n = 0; n + 1 < pieces.points.size(); ++n) {
+    if (pieces.share(n + 1) == pieces.share(n)) continue;
+    visit({static_cast<u64>(pieces.share(n) * 0x1p64), pieces.points[n], pieces.points[n + 1]});
+  }
+}
+
+Value within_bin(const Draws& draws, Value low, Value high, Value first, Value last,
+                 bool includes_end) {
+  const Value x = fma(draws.unit(1), high - low, low);
+  if (includes_end) return draws.at_most(draws.at_least(min(x, high), first), last);
+  const Value in_bin = draws.stored_as(draws.real()).below(x, high);
+  return draws.below(draws.at_least(in_bin, first), last);
+}
+
+void require_ends_fit(f64 first, f64 last, DType dtype) {
+  const auto fits = [](DType type, f64 x) { return is_finite(constant(type, x)).bits() != 0; };
+  if (fits(dtype, first) && fits(dtype, last) && fits(detail::working_type(dtype), last - first))
+    return;
+  reject("the data runs from {} to {}; both ends and the span must fit the dtype, {}", first, last,
+         name_of(dtype));
+}
+
+Family compiled_in(const Pieces& pieces) {
+  std::vector<Bin> bins;
+  for_each_bin(pieces, [&](const Bin& bin) { bins.push_back(bin); });
+  const f64 first = bins.front().low;
+  const f64 last = bins.back().high;
+  const auto sample = [=, includes_end = pieces.includes_end](const Draws& draws,
+                                                              std::span<const Value> /*params*/) {
+    const auto [low, high] = search(bins, draws.bits(0, DType::u64), draws.real());
+    return within_bin(draws, low, high, first, last, includes_end);
+  };
+  return Family({.name = pieces.name, .coordinates = 2, .sample = sample})
+      .checked_by([=](std::span<const ParamValue> /*params*/, DType dtype) {
+        require_ends_fit(first, last, dtype);
+      });
+}
+
+Pieces histogram(std::vector<f64> edges, std::span<const f64> weights) {
   const detail::DefaultFloatEnv float_env;
   require_rising("edges", edges, true);
   if (weights.size() + 1 != edges.size()) {
@@ -103,16 +109,13 @@ Family histogram(std::span<const f64> edges, std::span<const f64> weights) {
     reject("the weights sum to {}; the sum must be positive and finite", total);
   }
   for (f64& share : shares) share /= total;
-  return piecewise_uniform("histogram", edges, shares, false);
+  return {"histogram", std::move(edges), std::move(shares), false};
 }
 
-Family quantiles(std::span<const f64> values, std::span<const f64> probabilities) {
+Pieces quantiles(std::vector<f64> values, std::vector<f64> shares) {
   const detail::DefaultFloatEnv float_env;
   require_rising("values", values, false);
-  std::vector<f64> shares(probabilities.begin(), probabilities.end());
-  for (std::size_t n = 0; probabilities.empty() && n < values.size(); ++n) {
-    shares.push_back(static_cast<f64>(n) / static_cast<f64>(values.size() - 1));
-  }
+  if (shares.empty()) return {"quantiles", std::move(values), {}, true};
   if (shares.size() != values.size()) {
     reject("probabilities has {} entries; it must have one for each of the {} values",
            shares.size(), values.size());
@@ -122,15 +125,15 @@ Family quantiles(std::span<const f64> values, std::span<const f64> probabilities
     reject("probabilities runs from {} to {}; it must run from 0 to 1", shares.front(),
            shares.back());
   }
-  return piecewise_uniform("quantiles", values, shares, true);
+  return {"quantiles", std::move(values), std::move(shares), true};
 }
 
-std::vector<f64> read_list(const NamedParam& param) {
+std::vector<f64> read_list(const NamedParam& param, std::size_t most) {
   const auto* tensor = std::get_if<TensorRef>(&param.value);
   if (tensor == nullptr || tensor->rank() != 1 || tensor->place() != Place::host() ||
-      tensor->size() > static_cast<i64>(max_data_points)) {
+      tensor->size() > static_cast<i64>(most)) {
     reject("{} must be a list of at most {} numbers, with one axis and in host memory",
-           detail::quoted(param.name), max_data_points);
+           detail::quoted(param.name), most);
   }
   const detail::DefaultFloatEnv float_env;
   return tensor->numbers();

@@ -31,6 +31,9 @@ ElementProgram trace_element(const Distribution& distribution, DType dtype, Engi
   for (std::size_t n = 0; n < distribution.params().size(); ++n) {
     const Param& param = family.spec().params[n];
     const ParamValue& value = distribution.params()[n];
+    if (param.extent == Extent::table) {
+      reject("{} is a table, which a header cannot hold; write it out as a list", param.name);
+    }
     const Scalar* number = number_in(value);
     const DType type = param.passed_as(number != nullptr ? *number : Scalar(0), dtype);
     if (number != nullptr && param.name.starts_with(expression::literal_name)) {

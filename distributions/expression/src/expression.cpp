@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "arguments.hpp"
 #include "data.hpp"
 #include "limits.hpp"
 #include "lower.hpp"
@@ -42,6 +43,9 @@ struct Parsed {
   std::vector<Given> named{};
   /// It holds only while these parameters are the same.
   ParamLists lists{};
+  /// Null for a lone call.
+  std::shared_ptr<const Graph> graph{};
+  std::set<std::size_t> whole_params{};
 };
 
 struct Caches {
@@ -154,7 +158,7 @@ Family shared_family(const std::shared_ptr<const Graph>& graph) {
 }
 
 Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
-               std::span<const Definition> definitions) {
+               std::span<const Definition> definitions, bool bakes_data) {
   if (params.size() > max_params) {
     detail::reject("there are {} parameters; the limit is {}", params.size(), max_params);
   }
@@ -163,22 +167,22 @@ Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
   if (syntax.kind == Kind::name || syntax.kind == Kind::call) {
     if (auto parsed = lone_call(syntax, params, families)) return *parsed;
   }
-  Resolver resolver(params, families);
+  Resolver resolver(params, families, bakes_data);
   if (syntax.kind == Kind::name && resolver.is_own_distribution(syntax.text)) {
     syntax = called_with(std::move(syntax), params);
   } else if (syntax.kind == Kind::name && !resolver.find_param(syntax.text)) {
     detail::reject_unknown("distribution", syntax.text, resolver.distribution_names());
   }
-  const auto graph = std::make_shared<const Graph>(resolver.graph().finish(resolver.value(syntax)));
+  const auto graph =
+      std::make_shared<const Graph>(resolver.graph().finish(resolver.program(syntax)));
+  require_tables_indexed(*graph);
   require_all_used(resolver, params);
-  // Texts share a family, but each checks with its own graph, which knows its own places.
-  const Family family =
-      shared_family(graph).checked_by([graph](std::span<const ParamValue> slots, DType dtype) {
-        check_scalars(*graph, slots, dtype);
-      });
-  Parsed parsed{.family = family, .where = {}, .lists = resolver.param_lists()};
-  for (const Argument& slot : graph->slots) parsed.in_order.push_back({slot});
-  return parsed;
+
+  return {.family = checked_family(shared_family(graph), graph),
+          .where = {},
+          .lists = resolver.param_lists(),
+          .graph = graph,
+          .whole_params = resolver.whole_params()};
 }
 
 /// All that `analyse` depends on, but for lists.
@@ -200,6 +204,7 @@ std::string text_key(std::string_view spec, std::span<const NamedParam> params,
 }
 
 Distribution bind(const Parsed& parsed, std::span<const NamedParam> params) {
+  if (parsed.graph) return bind_graph(parsed.family, parsed.graph, params);
   const auto value_of = [&](const Given& argument) {
     const auto& [slot, array] = argument;
     if (array) return ParamValue(TensorRef::of(array->numbers, array->shape));
@@ -227,10 +232,10 @@ std::shared_ptr<const Parsed> parsed_text(std::string_view spec, std::span<const
     return known != nullptr ? *known : nullptr;
   });
   const auto is_current = [&](const auto& list) {
-    return read_list(params[list.first]) == list.second;
+    return read_list(params[list.first], max_data_points) == list.second;
   };
   if (!parsed || !std::ranges::all_of(parsed->lists, is_current)) {
-    parsed = std::make_shared<const Parsed>(analyse(spec, params, families));
+    parsed = std::make_shared<const Parsed>(analyse(spec, params, families, false));
     with_caches([&](Caches& all) { all.by_text.assign(key, parsed); });
   }
   return parsed;
@@ -258,12 +263,19 @@ Value draw(std::string_view spec, const KeyArg& key, Value position, DType dtype
   return traced.draw(distribution, key, position, dtype, engine);
 }
 
+Distribution detail::parse_with_data_compiled_in(std::string_view spec,
+                                                 std::span<const NamedParam> params,
+                                                 std::span<const Definition> families) {
+  const DefaultFloatEnv float_env;
+  return expression::bind(expression::analyse(spec, params, families, true), params);
+}
+
 std::vector<std::string> list_params(std::string_view spec, std::span<const NamedParam> params) {
   const detail::DefaultFloatEnv float_env;
   const auto parsed = expression::parsed_text(spec, params, {});
   std::vector<std::string> names;
-  names.reserve(parsed->lists.size());
-  for (const auto& list : parsed->lists) names.push_back(params[list.first].name);
+  names.reserve(parsed->whole_params.size());
+  for (const std::size_t n : parsed->whole_params) names.push_back(params[n].name);
   return names;
 }
 

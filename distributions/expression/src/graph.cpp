@@ -68,9 +68,12 @@ void mark_stored(std::vector<Node>& nodes) {
   nodes.back().stored = true;
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     const auto pass_on = [&](std::size_t n) {
-      nodes[node->inputs[n]].stored = node->stored && uses[node->inputs[n]] == 1;
+      Node& input = nodes[node->inputs[n]];
+      input.stored = node->stored && uses[node->inputs[n]] == 1;
+      input.result = node->op == Op::results ? n : node->result;
     };
     if (node->op == Op::guarded || node->op == Op::proposal) pass_on(0);
+    for (std::size_t n = 0; node->op == Op::results && n < node->inputs.size(); ++n) pass_on(n);
     if (node->op == Op::where) {
       pass_on(1);
       pass_on(2);
@@ -86,7 +89,8 @@ Id GraphBuilder::add(Node node) {
     if (input.op == Op::list && node.op != Op::list)
       input.where.reject("a list stands where one value is needed");
     node.random = node.random || input.random;
-    if (node.op != Op::proposal) node.loop = std::max(node.loop, input.loop);
+    if (node.op != Op::proposal && node.op != Op::repeat)
+      node.loop = std::max(node.loop, input.loop);
   }
   graph_.nodes.push_back(std::move(node));
   return static_cast<Id>(graph_.nodes.size() - 1);
@@ -175,11 +179,27 @@ Id GraphBuilder::cast(DType dtype, Id input, const Location& where) {
 Id GraphBuilder::passed(Id argument, bool whole) {
   const Node node = graph_.nodes[argument];
   const bool literal = node.op == Op::constant && graph_.slots.size() < max_slots;
-  if (!literal && (node.op != Op::slot || !whole)) return argument;
+  if (!literal && (node.op != Op::slot || !whole || slot_of(argument).part != Part::whole))
+    return argument;
   Argument passed = literal ? Argument{.literal = node.number, .name = std::string(literal_name)}
                             : graph_.slots[node.index];
   if (whole) passed.type = passed.literal.fits(DType::i64) ? DType::i64 : passed.literal.type();
   return slot(std::move(passed), node.where);
+}
+
+std::size_t GraphBuilder::add_data(DataSource source) {
+  graph_.data.push_back(std::move(source));
+  return graph_.data.size() - 1;
+}
+
+std::vector<Id> Graph::results() const {
+  if (nodes.back().op != Op::results) return {static_cast<Id>(nodes.size() - 1)};
+  if (!has(Op::yield)) return nodes.back().inputs;
+  std::vector<Id> yielded;
+  for (const Node& node : nodes) {
+    if (node.op == Op::yield) yielded.push_back(node.inputs[0]);
+  }
+  return yielded;
 }
 
 Graph GraphBuilder::finish(Id result) {
@@ -190,7 +210,7 @@ Graph GraphBuilder::finish(Id result) {
   for (Id id = result + 1; id-- > 0;) {
     for (const Id input : nodes[id].inputs) live[input] = live[input] || live[id];
   }
-  Graph graph;
+  Graph graph{.nodes = {}, .slots = {}, .data = graph_.data};
   std::vector<Id> new_ids(live.size());
   std::size_t operations = 0;
   for (Id id = 0; id <= result; ++id) {
@@ -228,6 +248,7 @@ std::string structure_of(const Graph& graph) {
   for (const Argument& slot : graph.slots) {
     add_word(slot.name);
     add_word(name_of(slot.type));
+    add_word(std::to_string(static_cast<int>(slot.part)));
   }
   return key;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include "randjit/core/dtype.hpp"
 
 // docs/expressions.md lists these.
 
@@ -16,7 +17,14 @@ inline constexpr std::size_t max_operations = 4000;
 inline constexpr std::size_t max_draws = 256;
 inline constexpr std::size_t max_params = 128;
 inline constexpr std::size_t max_definitions = 256;
+/// Of data that is compiled in.
 inline constexpr std::size_t max_data_points = 4097;
+/// Of data that a parameter holds.
+inline constexpr std::size_t max_table_points = 100'000'000;
+inline constexpr std::size_t max_results = 8;
+inline constexpr std::size_t max_nested_loops = 4;
+/// The product over nested loops.
+inline constexpr i64 max_turns = 1'000'000'000;
 
 /// Literals beyond this many launch arguments are compiled in, which gives the same bits.
 inline constexpr std::size_t max_slots = 256;

@@ -76,8 +76,30 @@ std::vector<NamedFamily> parse_definitions(std::span<const Definition> definitio
   return families;
 }
 
-Resolver::Resolver(std::span<const NamedParam> params, std::span<const NamedFamily> families)
-    : params_(params), families_(families), param_nodes_(params.size()) {}
+Resolver::Resolver(std::span<const NamedParam> params, std::span<const NamedFamily> families,
+                   bool bakes_data)
+    : params_(params), families_(families), bakes_data_(bakes_data), param_nodes_(params.size()) {}
+
+Id Resolver::program(const Syntax& syntax) {
+  const bool is_block = syntax.kind == Kind::block;
+  const Syntax& last = is_block ? syntax.parts.back() : syntax;
+  for (const Syntax& part : std::span(syntax.parts).first(is_block ? syntax.parts.size() - 1 : 0)) {
+    statement(part);
+  }
+  Node results{.op = Op::results, .sort = Sort::real, .where = last.where};
+  if (last.kind == Kind::several) {
+    if (last.parts.size() > max_results) {
+      last.where.reject("there are {} results; the limit is {}", last.parts.size(), max_results);
+    }
+    for (const Syntax& part : last.parts) results.inputs.push_back(value(part));
+  } else if (last.kind == Kind::loop || (is_block && !last.label.empty())) {
+    statement(last);
+    results.inputs = paths_;
+  } else {
+    return value(last);
+  }
+  return graph_.add(std::move(results));
+}
 
 Id Resolver::value(const Syntax& syntax) {
   if (++terms_ > max_expanded_terms) {
@@ -105,6 +127,11 @@ Id Resolver::resolve(const Syntax& syntax) {
     case Kind::chain: return chain(syntax);
     case Kind::comparisons: return comparisons(syntax);
     case Kind::conditional: return choice(parts[1], parts[0], parts[2], syntax.where);
+    case Kind::element: return element(syntax);
+    case Kind::several:
+      syntax.where.reject("several values stand here; only an expression's result can be several");
+    case Kind::loop:
+    case Kind::yield:
     case Kind::block: break;
   }
   return block(syntax);
@@ -142,6 +169,10 @@ Id Resolver::name(const Syntax& syntax) {
 }
 
 void Resolver::reject_name(const Syntax& syntax) const {
+  if (ended_names_.contains(syntax.text)) {
+    syntax.where.reject("{} has a value only inside its loop; give it one before the loop too",
+                        quoted(syntax.text));
+  }
   std::vector<std::string_view> known;
   for (const NamedParam& param : callers_.empty() ? params_ : params_.first(0)) {
     known.emplace_back(param.name);
@@ -188,9 +219,8 @@ Id Resolver::choice(const Syntax& condition, const Syntax& if_true, const Syntax
 }
 
 Id Resolver::block(const Syntax& syntax) {
-  for (const Syntax& part : std::span(syntax.parts).first(syntax.parts.size() - 1)) {
-    scope_.insert_or_assign(part.label, value(part));
-  }
+  for (const Syntax& part : std::span(syntax.parts).first(syntax.parts.size() - 1)) statement(part);
+  if (syntax.parts.back().kind == Kind::loop) statement(syntax.parts.back());
   return value(syntax.parts.back());
 }
 

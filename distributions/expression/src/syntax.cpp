@@ -82,15 +82,22 @@ class Parser {
   Syntax program() {
     Syntax block = start(Kind::block);
     skip_separators();
-    while (at_label()) {
-      block.parts.push_back(labelled());
-      if (!at_end() && !skip_separators()) expected("an operator, a semicolon or a new line");
+    while (at_statement()) {
+      block.parts.push_back(statement());
+      const bool is_loop = block.parts.back().kind == Kind::loop;
+      if (!skip_separators() && !at_end() && !is_loop) {
+        expected("an operator, a semicolon or a new line");
+      }
     }
+    if (yields_ && at_end()) return block;
+    if (yields_)
+      here().reject("this expression yields its result, so nothing may follow its loops");
+    if (at_yield()) here().reject("yield stands outside any loop; put it in one, or leave it out");
     const bool may_continue = next_ > 0 && source_->text[tokens_[next_ - 1].offset] == '\n' &&
                               (peek().text == "+" || peek().text == "-");
     const Location result = here();
-    block.parts.push_back(value());
-    if (may_continue && block.parts.size() > 1)
+    block.parts.push_back(values());
+    if (may_continue && block.parts.size() > 1 && block.parts.end()[-2].kind != Kind::loop)
       require_use(block.parts.end()[-2].label, block.parts.back(), result);
     const bool separated = skip_separators();
     if (!at_end()) expected(separated ? "nothing after the result" : "an operator");
@@ -103,6 +110,23 @@ class Parser {
   bool at_label() const {
     return peek().kind == Token::Kind::name && tokens_[next_ + 1].text == "=";
   }
+  bool at_word(std::size_t ahead, std::string_view word) const {
+    const Token& token = tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+    return token.kind == Token::Kind::name && detail::lowercase(token.text) == word;
+  }
+  // `for`, `in` and `yield` are still free as names.
+  bool at_loop() const { return at_word(0, "for") && tokens_[next_ + 1].kind == Token::Kind::name; }
+  bool at_yield() const {
+    if (!at_word(0, "yield")) return false;
+    const Token& next = tokens_[next_ + 1];
+    return next.kind == Token::Kind::name || next.kind == Token::Kind::number;
+  }
+  bool at_update() const {
+    if (peek().kind != Token::Kind::name) return false;
+    const std::string_view symbol = tokens_[next_ + 1].text;
+    return symbol == "+=" || symbol == "-=" || symbol == "*=" || symbol == "/=";
+  }
+  bool at_statement() const { return at_label() || at_update() || at_loop(); }
   Location here() const { return {source_, peek().offset}; }
   Syntax start(Kind kind) const { return {kind, here(), std::string(peek().text), peek().number}; }
 
@@ -149,6 +173,57 @@ class Parser {
     return with_label(value(), name);
   }
 
+  Syntax statement() {
+    if (at_loop()) return nested([&] { return loop(); });
+    if (at_label()) return labelled();
+    const Token& name = peek();
+    Syntax update = starting_with(Kind::chain, start(Kind::name));
+    Token symbol = tokens_[next_ + 1];
+    symbol.text.remove_suffix(1);
+    next_ += 2;
+    update.parts.push_back(with_label(value(), symbol));
+    return with_label(std::move(update), name);
+  }
+
+  Syntax loop() {
+    Syntax loop = start(Kind::loop);
+    loop.text = tokens_[next_ + 1].text;
+    next_ += 2;
+    if (!at_word(0, "in")) expected("in");
+    ++next_;
+    if (!at_word(0, "range") || tokens_[next_ + 1].text != "(") expected("range(...)");
+    loop.parts.push_back(atom());
+    skip_separators();
+    if (!take("{")) expected("the loop's body, in braces");
+    for (skip_separators(); !take("}");) {
+      if (!at_statement() && !at_word(0, "yield")) {
+        expected("a statement such as x = x + 1, or a closing brace");
+      }
+      loop.parts.push_back(at_statement() ? statement() : yielded());
+      if (!skip_separators() && peek().text != "}" && loop.parts.back().kind != Kind::loop) {
+        expected("an operator, a semicolon, a new line or a closing brace");
+      }
+    }
+    return loop;
+  }
+
+  Syntax yielded() {
+    Syntax syntax = start(Kind::yield);
+    ++next_;
+    syntax.parts.push_back(values());
+    yields_ = true;
+    return syntax;
+  }
+
+  /// One value, or several with commas between them.
+  Syntax values() {
+    Syntax first = value();
+    if (peek().text != ",") return first;
+    Syntax several = starting_with(Kind::several, std::move(first));
+    while (take(",")) several.parts.push_back(value());
+    return several;
+  }
+
   Syntax value() {
     return nested([&] {
       Syntax first = operators(either);
@@ -188,7 +263,7 @@ class Parser {
 
   Syntax factor() {
     if (peek().text == "-" || peek().text == "+" || peek().text == "~") return prefixed(sign);
-    Syntax base = atom();
+    Syntax base = indexed(atom());
     const Token& symbol = peek();
     if (!take("**")) return base;
     Syntax power = starting_with(Kind::chain, std::move(base));
@@ -196,9 +271,21 @@ class Parser {
     return power;
   }
 
+  Syntax indexed(Syntax base) {
+    if (peek().text != "[") return base;
+    Syntax element = starting_with(Kind::element, std::move(base));
+    while (take("[")) {
+      do {
+        element.parts.push_back(value());
+      } while (take(","));
+      if (!take("]")) expected("a comma or \"]\"");
+    }
+    return element;
+  }
+
   Syntax atom() {
     if (take("(")) {
-      Syntax inner = value();
+      Syntax inner = values();
       if (!take(")")) expected("an operator or a closing parenthesis");
       return inner;
     }
@@ -227,6 +314,7 @@ class Parser {
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
   int depth_ = 0;
+  bool yields_ = false;
 };
 
 }  // namespace

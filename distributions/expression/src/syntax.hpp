@@ -18,7 +18,12 @@ struct Syntax {
     chain,        ///< Left to right. Each part but the first has its operator as a label.
     comparisons,  ///< Like `chain`, but `a < b < c` is `a < b and b < c`.
     conditional,  ///< `parts[0] if parts[1] else parts[2]`.
-    block,        ///< Values with their names as labels, then the result.
+    element,      ///< `parts[0][parts[1], ...]`.
+    several,      ///< Results, with commas between them.
+    block,        ///< Statements, then the result unless they yield.
+    // A statement is one of these, or else a value with its name as a label.
+    loop,   ///< `for text in parts[0] { parts[1]; ... }`, where the first is a call of range.
+    yield,  ///< `yield parts[0]`.
   };
   Kind kind;
   Location where;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "limits.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/failure.hpp"
 #include "randjit/distributions/rounding.hpp"
@@ -89,6 +90,43 @@ Term requirement_term(const Node& node, std::span<const Term> inputs) {
   return {true, node.sort};
 }
 
+/// An i64, which is required to be whole.
+Value as_count(const Term& term, std::string_view what) {
+  const Value whole = as_whole_number(term, DType::i64, what);
+  return whole.type() == DType::u64 ? saturated(whole, DType::i64) : cast<i64>(whole);
+}
+
+/// One that is not valid is 0.
+Term index_term(const Node& node, std::span<const Term> inputs) {
+  const Value index = as_count(inputs[0], "an index");
+  const Value extent = cast<i64>(inputs[1].value);
+  const Value is_within = cast<u64>(index) < cast<u64>(extent);
+  detail::require(
+      is_within,
+      [&] {
+        return fmt::format("an index of {} is {}; it must be at least 0 and below {}",
+                           node.words[0], detail::shown(index), detail::shown(extent));
+      },
+      std::array{index, extent});
+  return {select(is_within, index, 0), node.sort};
+}
+
+/// A loop whose count is not valid has no turns.
+Term turns_term(const Node& node, std::span<const Term> inputs) {
+  const Value count = as_count(inputs[0], "a loop's count");
+  const Value outer = inputs.size() > 1 ? inputs[1].value : constant(DType::i64, 1);
+  const Value is_valid = cast<u64>(count) <= max_turns && count * outer <= max_turns;
+  detail::require(
+      is_valid,
+      [&] {
+        return fmt::format(
+            "a loop's count is {}; it must be at least 0, and {}at most {}", detail::shown(count),
+            inputs.size() > 1 ? "times those of the loops around it " : "", max_turns);
+      },
+      std::array{count});
+  return {select(is_valid, count, 0), node.sort};
+}
+
 Term plain_term(const Node& node, std::span<const Term> inputs) {
   switch (node.op) {
     case Op::function: return function_term(node, inputs);
@@ -96,6 +134,8 @@ Term plain_term(const Node& node, std::span<const Term> inputs) {
     case Op::cast: return cast_term(node, inputs[0]);
     case Op::requirement: return requirement_term(node, inputs);
     case Op::guarded: return inputs[0];
+    case Op::index: return index_term(node, inputs);
+    case Op::turns: return turns_term(node, inputs);
     default: return given_term(constant(node.number.type(), node.number), node.sort);
   }
 }
@@ -103,8 +143,9 @@ Term plain_term(const Node& node, std::span<const Term> inputs) {
 }  // namespace
 
 bool is_computed(const Node& node) {
-  return node.op != Op::slot && node.op != Op::draw && node.op != Op::round &&
-         node.op != Op::proposal;
+  constexpr std::array computed{Op::constant,    Op::function, Op::where, Op::cast,
+                                Op::requirement, Op::guarded,  Op::index, Op::turns};
+  return std::ranges::count(computed, node.op) != 0;
 }
 
 Term compute(const Node& node, std::span<const Term> inputs, DType dtype) {

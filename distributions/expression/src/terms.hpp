@@ -25,7 +25,7 @@ struct Term {
   std::optional<Whole> whole{};
 };
 
-/// Whether `compute` takes the node, which is when it neither draws nor reads an argument.
+/// Whether `compute` takes the node, which is when it is a function of its inputs alone.
 bool is_computed(const Node& node);
 
 /// The node's term, in a kernel or on the host. `dtype` is the output's. It `require`s what the

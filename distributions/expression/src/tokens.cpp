@@ -14,9 +14,10 @@ using namespace std::string_view_literals;
 
 constexpr std::array keywords{"and"sv, "or"sv, "not"sv, "if"sv, "else"sv};
 /// Longer ones first.
-constexpr std::array symbols{"**"sv, "//"sv, "<<"sv, ">>"sv, "<="sv, ">="sv, "=="sv, "!="sv, "+"sv,
-                             "-"sv,  "*"sv,  "/"sv,  "%"sv,  "&"sv,  "|"sv,  "^"sv,  "~"sv,  "<"sv,
-                             ">"sv,  "("sv,  ")"sv,  "["sv,  "]"sv,  ","sv,  "="sv,  ";"sv};
+constexpr std::array symbols{"+="sv, "-="sv, "*="sv, "/="sv, "**"sv, "//"sv, "<<"sv, ">>"sv,
+                             "<="sv, ">="sv, "=="sv, "!="sv, "+"sv,  "-"sv,  "*"sv,  "/"sv,
+                             "%"sv,  "&"sv,  "|"sv,  "^"sv,  "~"sv,  "<"sv,  ">"sv,  "("sv,
+                             ")"sv,  "["sv,  "]"sv,  ","sv,  "="sv,  ";"sv,  "{"sv,  "}"sv};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_word(char letter) {
@@ -72,6 +73,11 @@ Token read_token(std::string_view rest, const Location& where) {
   }
   for (const std::string_view symbol : symbols) {
     if (rest.starts_with(symbol)) return {Token::Kind::symbol, symbol, where.offset};
+  }
+  if (rest[0] == ':') {
+    where.reject(
+        "\":\" has no meaning in an expression; a loop's body goes in braces, as in for t "
+        "in range(n) {{ x = x + 1 }}");
   }
   if (static_cast<unsigned char>(rest[0]) > '~') {
     where.reject(

@@ -1,7 +1,10 @@
 #include "tracer.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "alike.hpp"
+#include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/distributions/rounding.hpp"
 #include "resolution.hpp"
@@ -16,29 +19,63 @@ using Op = Node::Op;
 
 class Tracer {
  public:
-  Tracer(const Graph& graph, std::span<const Value> slots, DType dtype)
+  Tracer(const Graph& graph, std::span<const Value> slots, DType dtype,
+         std::span<const DType> dtypes)
       : graph_(graph),
         slots_(slots),
         dtype_(dtype),
+        dtypes_(dtypes),
         terms_(graph.nodes.size()),
         checks_(terms_.size()),
         validated_(terms_.size()),
         resolution_(graph, terms_, dtype) {}
 
-  Value result(const Draws& draws) {
-    trace(0, draws);
-    require_of_reached(0, {{static_cast<Id>(terms_.size() - 1), true}});
-    const Term& last = terms_.back();
-    return to_stored(is_integer(dtype_) ? as_whole_number(last, dtype_, "a result") : last.value,
-                     dtype_);
+  Line results(const Draws& draws) {
+    trace_all(draws);
+    Line values;
+    for (const Id id : graph_.results()) values.push_back(stored(id, dtypes_[values.size()]));
+    return values;
+  }
+
+  Value path(const Draws& draws, FunctionRef<void(Value, Value)> put) {
+    path_.emplace(Path{put, Var(DType::u64, 0)});
+    trace_all(draws);
+    return path_->length;
   }
 
  private:
+  struct Path {
+    FunctionRef<void(Value, Value)> put;
+    Var length;
+  };
+
+  void trace_all(const Draws& draws) {
+    if (draws.can_choose_site()) alike_ = find_alike_draws(graph_);
+    for (const auto& entry : alike_) {
+      merged_.insert(entry.second.draws.begin(), entry.second.draws.end());
+      merged_.insert(entry.second.inner.begin(), entry.second.inner.end());
+    }
+    trace(0, draws);
+    require_of_reached(0, {{static_cast<Id>(terms_.size() - 1), true}});
+  }
+
+  Value stored(Id id, DType dtype) const {
+    const Term& term = terms_[id];
+    return to_stored(is_integer(dtype) ? as_whole_number(term, dtype, "a result") : term.value,
+                     dtype);
+  }
+
+  /// The dtype of the output that the node goes to, if that has the precision of all the draws.
+  DType dtype_for(const Node& node) const {
+    const DType own = dtypes_[node.stored && !path_ ? node.result : 0];
+    return node.stored && detail::working_type(own) == detail::working_type(dtype_) ? own : dtype_;
+  }
+
   void trace(u32 loop, const Draws& draws) {
     open_loops_.emplace_back(loop, draws);
     for (Id id = 0; id < terms_.size(); ++id) {
       const Node& node = graph_.nodes[id];
-      if (node.loop != loop) continue;
+      if (node.loop != loop || node.op == Op::carried) continue;
       validated_[id] = is_validated(node);
       checks_[id] = detail::checks_of([&] { terms_[id] = term(id, draws); });
       if (validated_[id]) checks_[id].clear();
@@ -48,15 +85,16 @@ class Tracer {
 
   /// Whether it depends on numbers alone, so that `check_scalars` has seen it.
   bool is_validated(const Node& node) const {
-    if (node.op == Op::slot) return detail::is_number(slots_[node.index]);
+    if (node.op == Op::slot)
+      return graph_.slots[node.index].part != Part::table && detail::is_number(slots_[node.index]);
     const std::span inputs =
         std::span(node.inputs).first(node.op == Op::requirement ? 1 : node.inputs.size());
     return is_computed(node) && std::ranges::all_of(inputs, [&](Id id) { return validated_[id]; });
   }
 
   /// Passes on the checks of one loop's nodes, each for the elements in which its node reaches one
-  /// of the `roots`. Whatever a proposal reads from outside counts as used.
-  void require_of_reached(u32 loop, std::initializer_list<std::pair<Id, Value>> roots) const {
+  /// of the `roots`. Whatever a proposal or a loop reads from outside counts as used.
+  void require_of_reached(u32 loop, const std::vector<std::pair<Id, Value>>& roots) const {
     Line reached(terms_.size(), false);
     for (const auto& [id, condition] : roots) reached[id] = reached[id] || condition;
     for (Id id = terms_.size(); id-- > 0;) {
@@ -80,9 +118,25 @@ class Tracer {
 
   Term term(Id id, const Draws& draws) {
     const Node& node = graph_.nodes[id];
-    if (node.op == Op::slot) return given_term(slots_[node.index], node.sort);
-    if (node.op == Op::proposal) return proposal(node, draws);
-    if (node.op == Op::draw) return draw(node, draws);
+    if (merged_.contains(id)) {
+      if (node.op == Op::draw) received_[id] = received(node);
+      return {};
+    }
+    if (const auto found = alike_.find(id); found != alike_.end()) {
+      return chosen_draw(node, found->second, draws);
+    }
+    switch (node.op) {
+      case Op::slot: return given_term(slots_[node.index], node.sort);
+      case Op::proposal: return proposal(node, draws);
+      case Op::draw: return draw(node, draws);
+      case Op::element: return element(node);
+      case Op::turn: return {cast<i64>(turn_), node.sort};
+      case Op::repeat: return repeat(id, draws);
+      case Op::final: return held(finals_.at(node.inputs[0])[node.index], node.sort);
+      case Op::yield: return yield(node);
+      case Op::results: return {};
+      default: break;
+    }
     std::vector<Term> inputs;
     inputs.reserve(node.inputs.size());
     for (const Id input : node.inputs) inputs.push_back(terms_[input]);
@@ -90,8 +144,9 @@ class Tracer {
       return resolution_.refined(id, compute(node, inputs, dtype_),
                                  [&](Id at) { return draws_at(at); });
     }
-    const Value rounded = round_stochastically(
-        draws.epilogue(node.index), cast<f32>(inputs[0].value), rounded_to(node, dtype_));
+    const DType target = rounded_to(node, node.stored && !path_ ? dtypes_[node.result] : dtype_);
+    const Value rounded =
+        round_stochastically(draws.epilogue(node.index), cast<f32>(inputs[0].value), target);
     return {rounded, node.sort, DType::f32};
   }
 
@@ -112,8 +167,9 @@ class Tracer {
     return graph_.slots[input.index].name;
   }
 
-  Term draw(const Node& node, const Draws& draws) const {
-    const DType dtype = drawn_as(graph_, node, dtype_);
+  /// What a draw's sampler is given.
+  Line received(const Node& node) const {
+    const DType dtype = drawn_as(graph_, node, dtype_for(node));
     const Family& family = *node.family;
     Line params;
     std::vector<Family::Origin> origins;
@@ -121,12 +177,117 @@ class Tracer {
       params.push_back(argument_for(family.spec().params[params.size()], terms_[id], dtype));
       origins.push_back({validated_[id], name_of_input(graph_.nodes[id])});
     }
-    const Value value = family.spec().sample(draws.site(node.index).stored_as(dtype),
-                                             family.screen(params, dtype, origins));
-    return drawn(to_stored(value, dtype), node.sort);
+    return family.screen(params, dtype, origins);
+  }
+
+  Term sampled(const Node& node, const Draws& own, const Line& params) const {
+    const DType dtype = drawn_as(graph_, node, dtype_for(node));
+    const FamilySpec& spec = node.family->spec();
+    return drawn(to_stored(spec.sample(own.for_family(spec).stored_as(dtype), params), dtype),
+                 node.sort);
+  }
+
+  Term draw(const Node& node, const Draws& draws) const {
+    return sampled(node, draws.site(node.index), received(node));
+  }
+
+  Term chosen_draw(const Node& choice, const AlikeDraws& alike, const Draws& draws) const {
+    const Value number =
+        cast<u32>(min(cast<u64>(terms_[alike.number].value), alike.draws.size() - 1));
+    const auto chosen = [&](FunctionRef<Value(Id)> of) {
+      Line choices;
+      for (const Id id : alike.draws) choices.push_back(of(id));
+      // A bound may be f32 in one draw and f64 in another.
+      const DType widest = std::ranges::max(choices, {}, &Value::type).type();
+      for (Value& each : choices) each = cast(widest, each);
+      return pick(choices, number);
+    };
+    const Node& first = graph_.nodes[alike.draws[0]];
+    Line params;
+    while (params.size() < first.inputs.size()) {
+      params.push_back(chosen([&](Id id) { return received_.at(id)[params.size()]; }));
+    }
+    const Value site = chosen([&](Id id) { return constant(DType::u32, graph_.nodes[id].index); });
+    const Term term = sampled(first, draws.chosen_site(site), params);
+    return compute(choice, std::array{Term{true, Sort::boolean}, term, term}, dtype_);
+  }
+
+  Term element(const Node& node) const {
+    const auto input = [&](std::size_t n) { return terms_[node.inputs[n]].value; };
+    Value offset = cast<i64>(input(1));
+    for (std::size_t n = 2; n < node.inputs.size(); n += 2) {
+      offset = offset + (input(n) * cast<i64>(input(n + 1)));
+    }
+    const detail::Run table{.buffer = static_cast<u32>(input(0).bits()),
+                            .length = constant(DType::u64, 0),
+                            .checked = false};
+    return given_term(table.load(cast<u64>(offset), 1)[0], node.sort);
+  }
+
+  /// Reals go from turn to turn in f64, so that a long sum of f32 draws does not stall.
+  static DType type_to_hold(Sort sort) {
+    if (sort == Sort::real) return DType::f64;
+    return sort == Sort::integer ? DType::i64 : DType::boolean;
+  }
+
+  static Term held(Value value, Sort sort) {
+    return {value, sort, sort == Sort::real ? std::optional(DType::f64) : std::nullopt};
+  }
+
+  Term repeat(Id id, const Draws& draws) {
+    const Node& node = graph_.nodes[id];
+    const auto input = [&](u32 variable, u32 part) {
+      return node.inputs[1 + (3 * variable) + part];
+    };
+    std::vector<Var> variables;
+    variables.reserve(node.index);
+    for (u32 n = 0; n < node.index; ++n) {
+      variables.emplace_back(
+          cast(type_to_hold(graph_.nodes[input(n, 0)].sort), terms_[input(n, 1)].value));
+    }
+    const bool has_inner = std::ranges::any_of(graph_.nodes, [&](const Node& other) {
+      return other.op == Op::repeat && other.loop == node.body;
+    });
+    const u32 turns_between_polls = has_inner ? 4 : 1024;
+    const Value count = cast<u32>(terms_[node.inputs[0]].value);
+    const Value outer_turn = turn_;
+    Var next(DType::u32, 0);
+    Var end(count);
+    loop_while([&] { return next < end; },
+               [&] {
+                 const Value turn = turn_ = next;
+                 const Draws own = draws.turn(turn);
+                 std::vector<std::pair<Id, Value>> roots;
+                 for (u32 n = 0; n < node.index; ++n) {
+                   terms_[input(n, 0)] = held(variables[n], graph_.nodes[input(n, 0)].sort);
+                   roots.emplace_back(input(n, 2), true);
+                 }
+                 for (const Id each : std::span(node.inputs).subspan(1 + (3 * node.index))) {
+                   roots.emplace_back(each, true);
+                 }
+                 trace(node.body, own);
+                 require_of_reached(node.body, roots);
+                 for (u32 n = 0; n < node.index; ++n) {
+                   variables[n] = cast(variables[n].type(), terms_[input(n, 2)].value);
+                 }
+                 next = turn + 1;
+                 when((turn + 1) % turns_between_polls == 0,
+                      [&] { end = select(detail::interrupted(), 0, end); });
+               });
+    turn_ = outer_turn;
+    finals_[id] = {variables.begin(), variables.end()};
+    return {};
+  }
+
+  Term yield(const Node& node) {
+    Path& path = path_.value();
+    path.put(path.length, stored(node.inputs[0], dtype_));
+    path.length = path.length + 1;
+    return {};
   }
 
   Term proposal(const Node& node, const Draws& draws) {
+    if (draws.is_quasi()) node.where.reject("quasi is asked for, but propose has no inverse CDF");
     std::optional<DType> precision;
     const auto attempt = [&](const Draws& again) {
       trace(node.body, again);
@@ -146,19 +307,36 @@ class Tracer {
 
   const Graph& graph_;
   std::span<const Value> slots_;
+  /// What draws are made for, and what each result is stored as.
   DType dtype_;
+  std::span<const DType> dtypes_;
   std::vector<Term> terms_;
   /// What each node requires itself.
   std::vector<std::vector<Check>> checks_;
   std::vector<bool> validated_;
   Resolution resolution_;
   std::vector<std::pair<u32, Draws>> open_loops_;
+  /// Of the innermost loop.
+  Value turn_;
+  std::map<Id, Line> finals_;
+  std::optional<Path> path_;
+  std::map<Id, AlikeDraws> alike_;
+  /// The nodes that those stand for, and the parameters of the draws among them.
+  std::set<Id> merged_;
+  std::map<Id, Line> received_;
 };
 
 }  // namespace
 
-Value trace_graph(const Graph& graph, const Draws& draws, std::span<const Value> slots) {
-  return Tracer(graph, slots, draws.dtype()).result(draws);
+Line trace_graph(const Graph& graph, const Draws& draws, std::span<const Value> slots,
+                 std::span<const DType> dtypes) {
+  return Tracer(graph, slots, draws.dtype(), dtypes).results(draws);
+}
+
+Value trace_path(const Graph& graph, const Draws& draws, std::span<const Value> slots,
+                 FunctionRef<void(Value, Value)> put) {
+  const std::array dtypes{draws.dtype()};
+  return Tracer(graph, slots, draws.dtype(), dtypes).path(draws, put);
 }
 
 DType drawn_as(const Graph& graph, const Node& draw, DType dtype) {

@@ -4,8 +4,14 @@
 
 namespace randjit::expression {
 
-/// One element of the graph, as `draws.dtype()`. It is invalid if an invalid value reaches it.
-Value trace_graph(const Graph& graph, const Draws& draws, std::span<const Value> slots);
+/// The results at one element, in `dtypes`. It is invalid if an invalid value reaches one.
+Line trace_graph(const Graph& graph, const Draws& draws, std::span<const Value> slots,
+                 std::span<const DType> dtypes);
+
+/// For a graph that yields: calls `put(place, value)` for each value, as `draws.dtype()`, and gives
+/// their u64 number.
+Value trace_path(const Graph& graph, const Draws& draws, std::span<const Value> slots,
+                 FunctionRef<void(Value, Value)> put);
 
 // The host's checks must agree with the kernel on these. `dtype` is the output's.
 

@@ -73,19 +73,6 @@ StreamCall with_tensors(StreamCall call,
   return call;
 }
 
-/// What the box at `start` of an output of `shape` reads of a tensor parameter.
-TensorRef cut_param(const Family& family, const Param& param, const TensorRef& tensor,
-                    const Dims& shape, const Window& window, const Dims& start, const Dims& box) {
-  const TensorRef whole = detail::broadcast_param(family, param, tensor, shape, &window);
-  Dims first = Dims::filled(whole.rank(), 0);
-  Dims part = whole.shape();
-  for (std::size_t axis = 0; axis + param.rank() < whole.rank(); ++axis) {
-    first[axis] = start[axis];
-    part[axis] = box[axis];
-  }
-  return whole.box(first, part);
-}
-
 Dims shape_of(const Request& request, const std::optional<Distribution>& distribution) {
   const Dims shape = request.shape  ? *request.shape
                      : distribution ? default_shape_for(*distribution)
@@ -156,8 +143,9 @@ RequestPlan RequestedTensor::prepare(const Client& client, const TensorRef& out,
   const auto on_device = [&](const TensorRef& tensor) { return client.to_device(tensor, copies); };
   const auto part_on_device = [&](const TensorRef& tensor, const Param& param) {
     if (call_) return on_device(tensor).broadcast_to(shape_, param.name).box(start, out.shape());
-    return cut_param(distribution_->family(), param, param.rank() > 0 ? tensor : on_device(tensor),
-                     shape_, window_, start, out.shape());
+    return detail::cut_param(distribution_->family(), param,
+                             param.rank() > 0 ? tensor : on_device(tensor), shape_, window_, start,
+                             out.shape());
   };
   const auto plan_for = [&](const detail::Job& job) {
     detail::PreparedJob prepared(client, job, std::pmr::new_delete_resource(),
@@ -186,9 +174,27 @@ detail::Program RequestedTensor::trace(const DeviceProperties& device) const {
   return trace_fill(device, detail::with_tensors(*distribution_, as_if_on_device), dtype_, engine_);
 }
 
-detail::ElementProgram RequestedTensor::trace_element() const {
-  if (call_) reject("the request is for another library's stream; only native can be exported");
-  return detail::trace_element(*distribution_, dtype_, engine_);
+detail::ElementProgram trace_element(const Request& request) {
+  if (request.foreign)
+    reject("the request is for another library's stream; only native can be exported");
+  std::vector<Handle> arrays;
+  const Distribution distribution = detail::parse_with_data_compiled_in(
+      request.distribution, named_params(request, arrays), request.families);
+  return detail::trace_element(distribution, RequestedTensor(request).dtype(), request.engine);
+}
+
+Estimates estimate(const Client& client, const Request& request, u64 positions,
+                   EstimateOptions options) {
+  if (request.foreign) reject("the request is for another library's stream; estimates are native");
+  std::vector<Handle> arrays;
+  const Distribution distribution = detail::with_tensors(
+      parse_distribution(request.distribution, named_params(request, arrays), request.families),
+      [&](const TensorRef& tensor, const Param& param) {
+        return param.rank() > 0 ? tensor : client.to_device(tensor, arrays);
+      });
+  options.fill.engine = request.engine;
+  return estimate(client, request.key.value_or(Key::from_seed(request.seed)), distribution,
+                  positions, options);
 }
 
 }  // namespace randjit

@@ -3,9 +3,12 @@
 
 #include "fill_kernel.hpp"
 
+#include "plane_queue.hpp"
+#include "randjit/core/cooperate.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/unit.hpp"
 #include "randjit/distributions/rounding.hpp"
 #include "rows.hpp"
 
@@ -14,8 +17,10 @@ namespace {
 
 class FillTracer {
  public:
-  explicit FillTracer(const Blueprint& blueprint)
-      : job_(blueprint.job),
+  /// If it `gathers`, the units of a plane share what they have left unfinished.
+  FillTracer(const Blueprint& blueprint, bool gathers)
+      : gathers_(gathers),
+        job_(blueprint.job),
         geometry_(blueprint.geometry),
         schedule_(blueprint.schedule),
         slots_(blueprint.slots),
@@ -41,6 +46,9 @@ class FillTracer {
     return builder_.finish();
   }
 
+  /// Whether a GPU would gain if it gathered. The units of a plane must serve one row for that.
+  bool should_gather() const { return retries_ && !schedule_.shares_cubes; }
+
  private:
   /// Deals out the u32 numbers below `count` to the units.
   void for_each_item(Value count, FunctionRef<void(Value)> body) const {
@@ -56,7 +64,7 @@ class FillTracer {
     } else if (schedule_.grid_stride) {
       const Value width = rows_.units();
       Var next(x);
-      loop_while([&] { return next < count; },
+      loop_while([&] { return gathers_ ? plane_any(next < count) : next < count; },
                  [&] {
                    const Value item = next;
                    body(item);
@@ -103,8 +111,9 @@ class FillTracer {
       job_.recipe.row(site, {out.length, stores ? std::optional(out) : std::nullopt,
                              schedule_.has_room_for_notes});
     } else {
-      const Value value = stored(job_.recipe.element(site));
-      if (stores) row.out.store(index, std::array{value});
+      const Line results = job_.recipe.results(site);
+      stored(results.at(0));
+      if (stores) row.store(index, results);
     }
     report(checks, row, index, exists);
   }
@@ -128,6 +137,11 @@ class FillTracer {
     return group;
   }
 
+  std::span<const Value> results_of(const GroupValues& group, std::size_t element) const {
+    const std::size_t count = group.values.size() / size_;
+    return std::span(group.values).subspan(element * count, count);
+  }
+
   Value whole_group() const { return constant(DType::u32, max_bits(DType::u32) >> (32 - size_)); }
 
   /// Returns whether the element needs another round.
@@ -141,8 +155,9 @@ class FillTracer {
     const Checks checks;
     rows_.require_inside();
     const Progress progress = group.resume({{row.position(index)}, row.values(index)}, round);
-    when(geometry_.in_place ? !progress.again : Value(true),
-         [&] { row.out.store(index, std::array{progress.value}); });
+    Line results = progress.more;
+    results.insert(results.begin(), progress.value);
+    when(geometry_.in_place ? !progress.again : Value(true), [&] { row.store(index, results); });
     report(checks, row, index, exists && !progress.again);
     return progress.again;
   }
@@ -178,12 +193,18 @@ class FillTracer {
       const Value index = (number * size_) - lead;
       const GroupValues group =
           make_group(number + (rows_.start() / size_), row.values(index, size_));
-      const auto store = [&] { row.out.store(index, group.values); };
+      const auto store = [&] { row.store(index, group.values); };
       if (!schedule_.grid_stride || group.rare) return write_group(group, store, index, &row);
-      finish_in_batches(store_group(group, store), group.ahead, number + rows_.units() >= groups,
-                        [&](Value offset, Value round) {
-                          return finish_element(group, row, offset - lead, round);
-                        });
+      retries_ = true;
+      Value left = store_group(group, store);
+      Value is_last = number + rows_.units() >= groups;
+      if (gathers_) {
+        left = select(number < groups, left, 0);
+        is_last = plane_all(is_last);
+      }
+      finish_in_batches(left, group.ahead, is_last, [&](Value offset, Value round) {
+        return finish_element(group, row, offset - lead, round);
+      });
     });
   }
 
@@ -222,25 +243,19 @@ class FillTracer {
     const GroupValues group = make_group(number, values, lane);
 
     const Value left = store_group(group, [&] {
-      const Run whole{row.out.buffer, row.out.origin, row.out.stride, constant(DType::u64, 0),
-                      false};
-      const auto store_all = [&](FunctionRef<void(u32, std::span<const Value>)> store) {
-        for (int n = 0; n < size_; ++n) store(n, std::span(&group.values[n], 1));
+      const auto store_in_row = [&] {
+        for (int n = 0; n < size_; ++n) {
+          const Value from = corner + (n * pitch);
+          when(min(from, from + (pitch - 1)) < row.out.length,
+               [&] { row.store(index(n), results_of(group, n)); });
+        }
       };
-      rarely(
-          is_ragged,
-          [&] {
-            store_all([&](u32 n, std::span<const Value> value) {
-              const Value from = corner + (n * pitch);
-              when(min(from, from + (pitch - 1)) < row.out.length,
-                   [&] { row.out.store(index(n), value); });
-            });
-          },
-          [&] {
-            store_all([&](u32 n, std::span<const Value> value) {
-              whole.store((cast<u64>(corner) + cast<u64>(lane)) + (n * pitch), value);
-            });
-          });
+      rarely(is_ragged, store_in_row, [&] {
+        const Row whole = row.unchecked();
+        for (int n = 0; n < size_; ++n) {
+          whole.store((cast<u64>(corner) + cast<u64>(lane)) + (n * pitch), results_of(group, n));
+        }
+      });
     });
     if (left.same_as(constant(DType::u32, 0))) return;
     Var wanted(left);
@@ -279,12 +294,17 @@ class FillTracer {
     };
     const Items items{select(is_full || is_last, gather(kept[1], left), 0), next - (next % batch),
                       gather(kept[2], ahead.as(DType::u32))};
-    later(items, false, [&](Value item, Value round) {
+    const auto finish_item = [&](Value item, Value round) {
       const Value unit = (item / batch) % width;
       const Value number =
           (((item / batch) - unit) * (batch / size_)) + (((item % batch) / size_) * width) + unit;
       return finish((number * size_) + (item % size_), round);
-    });
+    };
+    if (gathers_) {
+      when(plane_any(is_full) || is_last, [&] { finish_in_plane(items, is_last, finish_item); });
+    } else {
+      later(items, false, finish_item);
+    }
     kept[0] = next + size_ + select(is_full, (width - 1) * batch, 0);
   }
 
@@ -300,7 +320,7 @@ class FillTracer {
       const Value number = (index * cast<u32>(rows_.pitch() / size_)) + (rows_.start() / size_);
       const GroupValues group = make_group(number, values);
       const auto store = [&] {
-        for (int n = 0; n < size_; ++n) band[n].out.store(index, std::span(&group.values[n], 1));
+        for (int n = 0; n < size_; ++n) band[n].store(index, results_of(group, n));
       };
       write_group(group, store, index * size_, nullptr);
     });
@@ -344,8 +364,7 @@ class FillTracer {
             straddle(make_group((first / size_) + step, values), first % size_, depth);
         const Value top = (step - 1) * size_;
         const auto store = [&] {
-          for (int n = 0; n < size_; ++n)
-            rows_.at(top + n).out.store(index, std::span(&group.values[n], 1));
+          for (int n = 0; n < size_; ++n) rows_.at(top + n).store(index, results_of(group, n));
         };
         when(step != 0,
              [&] { write_group(group, store, (index * geometry_.band) + top, nullptr); });
@@ -353,6 +372,8 @@ class FillTracer {
     });
   }
 
+  bool gathers_;
+  bool retries_ = false;
   const Job& job_;
   const Geometry& geometry_;
   const Schedule& schedule_;
@@ -364,6 +385,13 @@ class FillTracer {
 
 }  // namespace
 
-Program trace_fill_kernel(const Blueprint& blueprint) { return FillTracer(blueprint).trace(); }
+Program trace_fill_kernel(const Blueprint& blueprint) {
+  {
+    FillTracer tracer(blueprint, false);
+    Program program = tracer.trace();
+    if (!tracer.should_gather()) return program;
+  }
+  return FillTracer(blueprint, true).trace();
+}
 
 }  // namespace randjit::detail

@@ -30,10 +30,28 @@ Dims per_element(const Job& job, Dims dims) {
   return dims;
 }
 
+/// Of an output after the first.
+void require_own_memory(const Job& job, const Walk& output) {
+  const TensorRef& tensor = *output.tensor;
+  if (tensor.shape() != job.out.shape()) {
+    reject("the outputs have shapes {} and {}; they must have one shape",
+           job.out.shape().to_string(), tensor.shape().to_string());
+  }
+  require_no_self_overlap(tensor.spec(), output.name);
+  bool overlaps = tensor.may_share_memory(job.out);
+  for (const Walk& other : job.recipe.walks) {
+    if (!other.tensor || &other == &output) continue;
+    overlaps = overlaps || (other.is_output && other.tensor->may_share_memory(tensor));
+    if (!other.is_output) readable_beside(*other.tensor, tensor, other.name);
+  }
+  if (overlaps) reject("two outputs share memory; they must lie apart");
+  if (job.where.index != nullptr) readable_beside(*job.where.index, tensor, "index");
+}
+
 }  // namespace
 
 Dims position_strides(const Job& job) {
-  const auto& [window, index, shifts, batch_rank, by_counters] = job.where;
+  const auto& [window, index, shifts, batch_rank, by_counters, counted] = job.where;
   const Dims shape = per_element(job, job.out.shape());
   if (index != nullptr) {
     if (window != nullptr) reject("both index and a window are given; give one of them");
@@ -49,6 +67,7 @@ Dims position_strides(const Job& job) {
 }
 
 const Dims& counted_shape(const Job& job) {
+  if (job.where.counted != nullptr) return *job.where.counted;
   return job.where.window != nullptr ? job.where.window->global_shape : job.out.shape();
 }
 
@@ -73,6 +92,11 @@ Geometry::Geometry(const DeviceProperties& device, const Job& job, Goal purpose,
     if (!where.shifts.empty()) shifted_within = element_count(where.window->global_shape);
   }
   add_walk_tracks(job);
+  for (const Walk& walk : job.recipe.walks) {
+    if (!walk.is_output) continue;
+    require_own_memory(job, walk);
+    in_place = in_place || job.recipe.inputs.reads(walk.tensor->data());
+  }
   if (where.by_counters || where.index != nullptr || where.batch_rank != 0) add_number_track(job);
   const bool is_single = shape.empty();
   merge(job);
@@ -153,7 +177,7 @@ bool Geometry::can_group_on(const Job& job, std::size_t axis) const {
     const Dims& strides = tracks[++track];
     if (walk.shared_by_group && (strides[axis] != 0 || strides.back() != 0)) return false;
   }
-  return tracks[position_track][axis] == 1 && job.where.index == nullptr;
+  return grouping.size != 0 && tracks[position_track][axis] == 1 && job.where.index == nullptr;
 }
 
 int Geometry::band_on(const Job& job, std::size_t axis) const {

@@ -2,7 +2,9 @@
 
 #include "randjit/distributions/detail/job.hpp"
 
+#include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/rehearsal.hpp"
 
 namespace randjit {
 
@@ -31,6 +33,36 @@ Slot Recipe::counter(u64 first, const Dims& strides) {
   inputs.bake("counter", true);
   const Slot slot = inputs.number(DType::u64, first);
   walks.push_back({slot, {}, strides});
+  return slot;
+}
+
+void Recipe::also_writes(const TensorRef& tensor) {
+  inputs.bake("result", walks.size());
+  walks.push_back(
+      {inputs.output(tensor.dtype(), tensor.data()), tensor, {}, "an output", false, true});
+}
+
+void require_table_apart(const TensorRef& table, const TensorRef& out, std::string_view name) {
+  if (table.may_share_memory(out)) {
+    reject("{} shares memory with the output; a table must lie apart from it", name);
+  }
+}
+
+Slot declare_table(Job& job, const TensorRef& table, std::string_view name, Scratch& scratch) {
+  require_table_apart(table, job.out, name);
+  const Slot slot = job.recipe.inputs.table(table.dtype(), table.data());
+  if (table.place() == job.out.place() || table.size() == 0) return slot;
+  if (table.place() != Place::host()) {
+    reject("{} is in memory on {}; it must be on the host or with the output, on {}", name,
+           table.place().to_string(), job.out.place().to_string());
+  }
+  const std::span bytes(static_cast<const std::byte*>(table.data()), table.extent().size());
+  const auto upload = [bytes](const Client& client, Handle into) {
+    if (into.size() == 0) into = client.device().scratch(bytes.size(), client.queue());
+    if (!is_rehearsal(client)) client.write(into, bytes);
+    return into;
+  };
+  job.tables.push_back({slot, scratch.make<TensorRef>(table), bytes.size(), upload});
   return slot;
 }
 

@@ -65,16 +65,18 @@ void queue_comparison(const Client& client, const TensorRef& rows, const Handle&
 }  // namespace
 
 /// Null only looks.
-std::shared_ptr<const KeptTable::Built> KeptTable::exchange(std::shared_ptr<const Built> built) {
+std::shared_ptr<const KeptTable::Built> KeptTable::exchange(Slot slot,
+                                                            std::shared_ptr<const Built> built) {
   const ForkBarrier barrier;
   const std::lock_guard lock(mutex_);
-  return built ? std::exchange(built_, std::move(built)) : built_;
+  auto& kept = built_[slot.number];
+  return built ? std::exchange(kept, std::move(built)) : kept;
 }
 
 Handle KeptTable::get(const Client& client, const TableStep& wanted, bool frozen) {
   const TensorRef& rows = wanted.source;
   const bool on_host = rows.place() == Place::host();
-  const std::shared_ptr<const Built> last = exchange(nullptr);
+  const std::shared_ptr<const Built> last = exchange(wanted.slot, nullptr);
   const bool same_rows = last && last->device == &client.device() &&
                          last->rows.data() == rows.data() && last->rows.spec() == rows.spec() &&
                          last->table.size() == wanted.bytes;
@@ -96,7 +98,7 @@ Handle KeptTable::get(const Client& client, const TableStep& wanted, bool frozen
   // Other streams may use the tables, and those of a bad row must not be kept.
   if (!on_host) client.sync();
   const Handle table = built.table;
-  exchange(std::make_shared<const Built>(std::move(built)));
+  exchange(wanted.slot, std::make_shared<const Built>(std::move(built)));
   return table;
 }
 

@@ -13,10 +13,13 @@
 namespace randjit::detail {
 namespace {
 
-Handle table_for(const Client& client, const Job& job, const Reuse& reuse) {
-  if (!job.table || job.out.size() == 0) return {};
-  return reuse.table != nullptr ? reuse.table->get(client, *job.table, reuse.frozen)
-                                : job.table->build(client, {});
+std::vector<Handle> tables_for(const Client& client, const Job& job, const Reuse& reuse) {
+  std::vector<Handle> tables;
+  for (std::size_t n = 0; n < job.tables.size() && job.out.size() != 0; ++n) {
+    tables.push_back(reuse.table != nullptr ? reuse.table->get(client, job.tables[n], reuse.frozen)
+                                            : job.tables[n].build(client, {}));
+  }
+  return tables;
 }
 
 /// Zeroed in queue order.
@@ -39,9 +42,9 @@ Dims coordinates_of(u64 element, const Dims& shape) {
 
 }  // namespace
 
-PreparedPass::PreparedPass(const Client& client, const Job& job, Goal goal, const void* table,
-                           std::pmr::memory_resource* memory, const PreparedPass* previous,
-                           bool at_once)
+PreparedPass::PreparedPass(const Client& client, const Job& job, Goal goal,
+                           std::span<const Handle> tables, std::pmr::memory_resource* memory,
+                           const PreparedPass* previous, bool at_once)
     : inputs_(job.recipe.inputs, memory) {
   Scratch scratch;
   const DeviceProperties& device = client.properties();
@@ -56,7 +59,9 @@ PreparedPass::PreparedPass(const Client& client, const Job& job, Goal goal, cons
   rows_ = geometry.rows();
   rows_per_launch_ = grid.rows;
 
-  if (job.table) inputs_.rebind(job.table->slot, std::bit_cast<u64>(table));
+  for (std::size_t n = 0; n < tables.size(); ++n) {
+    inputs_.rebind(job.tables[n].slot, std::bit_cast<u64>(tables[n].data()));
+  }
   const RowSlots slots(inputs_, job, geometry, schedule, grid);
   out_ = slots.out;
   first_row_ = slots.first_row;
@@ -91,13 +96,13 @@ PreparedPass::PreparedPass(const Client& client, const Job& job, Goal goal, cons
 
 PreparedJob::PreparedJob(const Client& client, const Job& job, std::pmr::memory_resource* memory,
                          const Reuse& reuse)
-    : table_(table_for(client, job, reuse)),
-      write_(client, job, Goal::write, table_.data(), memory,
+    : tables_(tables_for(client, job, reuse)),
+      write_(client, job, Goal::write, tables_, memory,
              reuse.previous != nullptr ? &reuse.previous->write_ : nullptr, reuse.at_once),
       shape_(counted_shape(job)) {
   if (!write_.needs_check()) return;
   const PreparedJob* previous = reuse.previous;
-  check_.emplace(client, job, Goal::check, table_.data(), memory,
+  check_.emplace(client, job, Goal::check, tables_, memory,
                  previous != nullptr && previous->check_ ? &*previous->check_ : nullptr);
 }
 

@@ -17,6 +17,29 @@ Line Reader::line(Value index, int width) const {
   return values;
 }
 
+void Row::store(Value index, std::span<const Value> results) const {
+  std::vector<const Run*> runs{&out};
+  for (const Reader& reader : readers) {
+    if (reader.kind == Reader::Kind::output) runs.push_back(&reader.run);
+  }
+  for (std::size_t first = 0; first < runs.size(); ++first) {
+    Line line;
+    for (std::size_t n = first; n < results.size(); n += runs.size()) line.push_back(results[n]);
+    runs[first]->store(index, line);
+  }
+}
+
+Row Row::unchecked() const {
+  Row row = *this;
+  const auto free = [](Run& run) {
+    run.length = constant(DType::u64, 0);
+    run.checked = false;
+  };
+  free(row.out);
+  for (Reader& reader : row.readers) free(reader.run);
+  return row;
+}
+
 std::vector<Line> Row::values(Value index, int width) const {
   std::vector<Line> lines(width, fixed);
   for (const Reader& reader : readers) {
@@ -36,8 +59,8 @@ Rows::Rows(Builder& builder, const Blueprint& blueprint)
     readers_.push_back({slot.number, kind, shared_by_group, input(slot), {.buffer = slot.number}});
   };
   for (const Walk& walk : blueprint.job.recipe.walks) {
-    add_reader(walk.slot, walk.tensor ? Reader::Kind::tensor : Reader::Kind::counter,
-               walk.shared_by_group);
+    const Reader::Kind kind = walk.tensor ? Reader::Kind::tensor : Reader::Kind::counter;
+    add_reader(walk.slot, walk.is_output ? Reader::Kind::output : kind, walk.shared_by_group);
   }
   if (blueprint.job.where.index != nullptr) add_reader(slots.index, Reader::Kind::tensor, false);
 
@@ -171,6 +194,9 @@ Row Rows::at(std::optional<Value> in_band) const {
     if (!moved.is_constant()) reader.run.origin = reader.run.origin + moved;
     if (reader.kind == Reader::Kind::tensor && geometry_.tracks[track].back() == 0) {
       reader.fixed = reader.run.load(0, 1)[0];
+      reader.kind = Reader::Kind::fixed;
+    } else if (reader.kind == Reader::Kind::counter && geometry_.tracks[track].back() == 0) {
+      reader.fixed = reader.fixed + offset_of(place, track);
       reader.kind = Reader::Kind::fixed;
     }
   }

@@ -12,7 +12,7 @@ namespace randjit::detail {
 /// A `Walk` inside the kernel.
 struct Reader {
   /// A tensor that is the same along a row is read once, and becomes `fixed`.
-  enum class Kind : u8 { fixed, tensor, counter };
+  enum class Kind : u8 { fixed, tensor, counter, output };
 
   u32 slot;
   Kind kind;
@@ -38,6 +38,12 @@ struct Row {
 
   Value position(Value index) const { return first_position + (cast<u64>(index) * pitch); }
   Value number(Value index) const { return numbers.origin + (cast<u64>(index) * numbers.stride); }
+  /// Stores the results of the elements from `index` on, each element's in turn.
+  void store(Value index, std::span<const Value> results) const;
+
+  /// The same row, for stores at u64 indices that are known to lie in it.
+  Row unchecked() const;
+
   /// The inputs' values at an element, by slot.
   Line values(Value index) const { return values(index, 1)[0]; }
   /// Those at each of `width` elements.

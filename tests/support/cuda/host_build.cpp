@@ -37,8 +37,8 @@ class HostKernel final : public detail::Executable {
         << detail::emit_cuda(program)
         << fmt::format(
                "extern \"C\" void launch(const u64* words, u32 x, u32 y, u32 z) {{\n"
-               "  run_grid({}, words, {{x, y, z}}, {{{}, {}, {}}});\n}}\n",
-               program.name, dim.x, dim.y, dim.z);
+               "  run_grid({}, words, {{x, y, z}}, {{{}, {}, {}}}, {});\n}}\n",
+               program.name, dim.x, dim.y, dim.z, cooperates(program));
     run_compiler(stem + ".cpp", stem + ".so");
     void* library = dlopen((stem + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) detail::fail(ErrorKind::device, "{}", dlerror());

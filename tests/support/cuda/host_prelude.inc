@@ -92,8 +92,30 @@ inline int __clzll(u64 x) { return x == 0 ? 64 : __builtin_clzll(x); }
 #define atomicCAS __sync_val_compare_and_swap
 #define __threadfence_system __sync_synchronize
 
+namespace randjit::test {
+const u32* meet_in_plane(u32 value);
+bool run_plane(void (*body)(void*, u32), void* context);
+}  // namespace randjit::test
+
+inline const u32* meet(u32 value) {
+  const Index own = threadIdx;
+  const u32* values = randjit::test::meet_in_plane(value);
+  threadIdx = own;
+  return values;
+}
+inline u32 __shfl_sync(u32, u32 value, u32 lane) { return meet(value)[lane % 32]; }
+inline u32 __ballot_sync(u32, bool vote) {
+  const u32* votes = meet(vote);
+  u32 bits = 0;
+  for (u32 lane = 0; lane < 32; ++lane) bits |= votes[lane] << lane;
+  return bits;
+}
+inline void __syncwarp() {}
+inline void atomicAdd(u64* total, u64 more) { *total += more; }
+
+/// If its units `meet`, they lie along x, in whole planes.
 template <class... Params>
-void run_grid(void (*kernel)(Params...), const u64* words, Index count, Index dim) {
+void run_grid(void (*kernel)(Params...), const u64* words, Index count, Index dim, bool meets) {
   struct Call {
     // Braces evaluate their arguments in order.
     Call(void (*function)(Params...), Params... arguments) { function(arguments...); }
@@ -105,9 +127,18 @@ void run_grid(void (*kernel)(Params...), const u64* words, Index count, Index di
   };
   gridDim = count;
   for_each(blockIdx, count, [&] {
-    for_each(threadIdx, dim, [&] {
+    const auto run_unit = [&] {
       const u64* next = words;
       Call{kernel, __builtin_bit_cast(Params, *next++)...};
-    });
+    };
+    if (!meets) return for_each(threadIdx, dim, run_unit);
+    for (u32 first = 0; first < dim.x; first += 32) {
+      auto run_lane = [&](u32 lane) {
+        threadIdx = {first + lane, 0, 0};
+        run_unit();
+      };
+      const auto call = [](void* run, u32 lane) { (*static_cast<decltype(run_lane)*>(run))(lane); };
+      if (!randjit::test::run_plane(call, &run_lane)) __builtin_trap();
+    }
   });
 }

@@ -161,6 +161,12 @@ class Parser {
 
   void read_instruction(Statement& statement, std::string_view opcode, const Words& operands) {
     if (opcode == "ret") return;
+    // Units take turns here, so their stores are in order already.
+    if (opcode == "bar.warp.sync") {
+      statement.kind = Kind::branch;
+      statement.offset = code_.statements.size() + 1;
+      return;
+    }
     if (opcode == "bra" || opcode == "bra.uni") {
       statement.kind = Kind::branch;
       branches_.emplace_back(code_.statements.size(), operands.at(0));

@@ -2,12 +2,16 @@
 
 #include "randjit/distributions/draws.hpp"
 
+#include "../quasi/quasi_point.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/word_math.hpp"
 #include "randjit/distributions/detail/draw_source.hpp"
+#include "randjit/distributions/detail/layout.hpp"
+#include "randjit/distributions/family.hpp"
 #include "randjit/distributions/rounding.hpp"
+#include "turn_source.hpp"
 
 namespace randjit {
 namespace {
@@ -63,6 +67,9 @@ Value Draws::bits(u32 number, DType type) const {
   if (!is_unsigned(type)) reject("a draw of bits has type {}; it must be unsigned", name_of(type));
   require_number("draw", number);
   source_->claim_draw(scope_, number, type, false);
+  if (number < scope_.coordinates.size()) {
+    return cast(type, scope_.coordinates[number] >> (64 - bits_of(type)));
+  }
   const auto first = [&] {
     return source_->field(scope_.path, detail::shelf_of(scope_.loop, number), type);
   };
@@ -96,6 +103,9 @@ Value Draws::normal(u32 number, std::optional<DType> type) const {
   const DType word = unsigned_of(float_type(type));
   require_number("draw", number);
   source_->claim_draw(scope_, number, word, true);
+  if (number < scope_.coordinates.size()) {
+    return cast(float_type(type), detail::normal_quantile(scope_.coordinates[number]));
+  }
   const u64 shelf = detail::shelf_of(scope_.loop, number);
   if (scope_.attempt == nullptr) return source_->normal(scope_.path, shelf, word);
 
@@ -117,6 +127,7 @@ Draws Draws::child(Tag tag, u32 number) const {
   Draws draws = *this;
   draws.scope_.path.emplace_back(tag, (u64{scope_.loop} << 32) | number);
   draws.scope_.loop = 0;
+  draws.scope_.coordinates.clear();
   return draws;
 }
 
@@ -125,6 +136,7 @@ Draws Draws::inside(u32 loop, Attempt* attempt) const {
   // A loop within a loop goes under an operand number that samplers cannot ask for.
   Draws draws = scope_.loop == 0 ? *this : child(Tag::operand, most_numbers);
   draws.scope_.loop = loop + 1;
+  draws.scope_.coordinates.clear();
   draws.scope_.attempt = attempt;
   source_->claim_loop(draws.scope_);
   return draws;
@@ -237,6 +249,48 @@ Draws Draws::operand(u32 number) const {
 }
 
 Draws Draws::site(u32 number) const { return number == 0 ? *this : child(Tag::site, number); }
+bool Draws::can_choose_site() const {
+  if (is_quasi() || !scope_.path.empty() || scope_.loop != 0) return false;
+  const std::optional<detail::Origin> origin = source_->origin();
+  return origin && origin->engine;
+}
+
+Draws Draws::chosen_site(Value number) const {
+  const auto [root, position, engine, indexed] = source_->origin().value();
+  detail::Quad<Value> key = child_key(root, Tag::site, number);
+  for (std::size_t n = 0; n < key.size(); ++n) key[n] = select(number == 0, root[n], key[n]);
+  auto source = std::make_unique<detail::ElementSource>(engine.value(), key, position, indexed);
+  return {source_->keep(std::move(source)), dtype_};
+}
+
+Draws Draws::turn(Value number) const {
+  detail::Builder& builder = detail::Builder::current();
+  std::optional<detail::Origin> origin;
+  builder.outside(builder.depth() - 1, [&] {
+    origin = source_->origin();
+    if (!origin) reject("an expression has a loop; only the native stream has draws for those");
+    origin->key = key_down(origin->key, scope_.path);
+    if (scope_.loop == 0) return;
+    const Value serial = scope_.attempt != nullptr ? scope_.attempt->serial : Value(0);
+    origin->key = child_key(origin->key, Tag::attempt, serial);
+  });
+  auto source = std::make_unique<detail::TurnSource>(origin->key, origin->position, number);
+  return {source_->keep(std::move(source)), dtype_, point_};
+}
+
+Draws Draws::for_family(const FamilySpec& spec) const {
+  if (!is_quasi() || spec.is_composite) return *this;
+  if (spec.coordinates == 0) {
+    reject("quasi is asked for, but {} has no inverse CDF here; leave quasi out, or draw from {}",
+           spec.name, detail::invertible_names());
+  }
+  Draws draws = *this;
+  while (draws.scope_.coordinates.size() < spec.coordinates) {
+    draws.scope_.coordinates.push_back(point_->next_coordinate());
+  }
+  return draws;
+}
+
 Draws Draws::epilogue(u32 number) const { return child(Tag::epilogue, number); }
 
 Draws Draws::stored_as(DType dtype) const {

@@ -4,6 +4,7 @@
 #include "randjit/distributions/detail/layout.hpp"
 
 #include "../engines/engines.hpp"
+#include "fields.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/word_math.hpp"
 
@@ -15,28 +16,6 @@ constexpr u64 shelves_per_key = 16;
 constexpr int shelf_shift_in_high_word = 59 - 32;
 /// The bits of a position's high word from 2^60 up.
 constexpr u32 lap_mask = 0xF000'0000;
-
-int fields_per_block(DType type) { return 128 / bits_of(type); }
-
-Line fields_of(const Line& words, DType type) {
-  Line fields;
-  for (std::size_t n = 0; n < words.size(); ++n) {
-    if (type == DType::u64) {
-      if (n % 2 == 1) fields.push_back(join(words[n - 1], words[n]));
-      continue;
-    }
-    for (int shift = 0; shift < 32; shift += bits_of(type))
-      fields.push_back(cast(type, words[n] >> shift));
-  }
-  return fields;
-}
-
-/// The radius and angle of the pair that holds field `index`.
-DrawSource::NormalWords pair_at(const Line& fields, Value index) {
-  std::array<Line, 2> halves;
-  for (std::size_t n = 0; n < fields.size(); ++n) halves[n % 2].push_back(fields[n]);
-  return {pick(halves[0], index >> 1), pick(halves[1], index >> 1), (index & 1) != 0};
-}
 
 }  // namespace
 
@@ -53,8 +32,9 @@ Line in_turns(int count, bool in_loop, FunctionRef<Line(Value)> make) {
   repeat(constant(DType::u32, count), [&](Value n) {
     const Line made = make(n);
     builder.outside(depth, [&] {
-      while (queue.size() < count * made.size())
-        queue.emplace_back(Value::from_bits(made[0].type(), 0));
+      while (queue.size() < count * made.size()) {
+        queue.emplace_back(Value::from_bits(made[queue.size() % made.size()].type(), 0));
+      }
     });
     const std::size_t kept = queue.size() - made.size();
     for (std::size_t at = 0; at < queue.size(); ++at) {
@@ -64,23 +44,17 @@ Line in_turns(int count, bool in_loop, FunctionRef<Line(Value)> make) {
   return {queue.begin(), queue.end()};
 }
 
-Quad<Value> NativeSource::key_at(const KeyPath& path) const {
-  Quad<Value> key = key_;
-  for (const auto& [tag, number] : path) key = child_key(key, tag, number);
-  return key;
-}
-
 u32 NativeSource::spacing() const { return spacing_of(engine_); }
 
 Line NativeSource::main_blocks(const KeyPath& path, u64 shelf, BlockRange range) const {
-  Quad<Value> key = key_at(path);
+  Quad<Value> key = key_down(key_, path);
   if (shelf >= shelves_per_key) key = child_key(key, Tag::shelves, shelf / shelves_per_key);
   range.high = range.high | ((shelf % shelves_per_key) << shelf_shift_in_high_word);
   return engine_words(engine_, key, range);
 }
 
 Quad<Value> NativeSource::side_block(const KeyPath& path, u64 number, Value serial) {
-  const Quad<Value> key = child_key(key_at(path), Tag::extra, number);
+  const Quad<Value> key = child_key(key_down(key_, path), Tag::extra, number);
   const Value at = position();
   return philox_block<Value>(
       {key[0], key[1], key[2] ^ low_half(serial), key[3] ^ high_half(serial)}, low_half(at),

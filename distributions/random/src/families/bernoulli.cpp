@@ -23,6 +23,7 @@ FamilySpec bernoulli() {
           .narrowest_bits = 16,
           .support = "0 and 1",
           .algorithm = "16 random bits against p, and 64 more on a tie",
+          .coordinates = 1,
           .sample = sampler(sample)};
 }
 

@@ -3,6 +3,7 @@
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/core/math.hpp"
+#include "randjit/distributions/detail/alias.hpp"
 #include "weights.hpp"
 
 // Walker's alias method. A table has 2^b columns of equal mass, each shared by two classes. An
@@ -102,13 +103,9 @@ void check_logits(std::span<const f64> row) {
 }
 
 void sample(const Draws& draws, Event& event) {
-  const Value spare_bits = leading_zeros(max(event.length(), 2) - 1);
-  const Value low_bits = constant(DType::u64, ~u64{0}) >> spare_bits;
-  const Value word = draws.bits(0, DType::u64);
-  const Value column = word & low_bits;
-  const Value entry = event.table(low_half(column));
-  const Value chosen = select((word | low_bits) < (entry & ~low_bits), column, entry & low_bits);
-  event.put(event.begin(), cast(draws.dtype(), cast<i32>(chosen)));
+  const Value chosen = detail::class_by_alias(draws.bits(0, DType::u64), event.length(),
+                                              [&](Value column) { return event.table(column); });
+  event.put(event.begin(), cast(draws.dtype(), chosen));
 }
 
 }  // namespace
@@ -131,3 +128,11 @@ FamilySpec categorical() {
 }
 
 }  // namespace randjit::families
+
+randjit::Value randjit::detail::class_by_alias(Value word, Value classes,
+                                               FunctionRef<Value(Value)> entry) {
+  const Value low_bits = constant(DType::u64, ~u64{0}) >> leading_zeros(max(classes, 2) - 1);
+  const Value column = word & low_bits;
+  const Value both = entry(low_half(column));
+  return cast<i32>(select((word | low_bits) < (both & ~low_bits), column, both & low_bits));
+}

@@ -6,7 +6,7 @@ namespace randjit::families {
 
 FamilySpec cauchy() {
   return location_scale(
-      {.name = "cauchy", .algorithm = "inversion of a whole word", .sample = {}},
+      {.name = "cauchy", .algorithm = "inversion of a whole word", .coordinates = 1, .sample = {}},
       [](const Draws& draws) { return -detail::bare_cotpi(signed_unit(draws, 0)); });
 }
 

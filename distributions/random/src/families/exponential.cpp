@@ -12,6 +12,7 @@ FamilySpec exponential() {
           .constraints = {median_fits({"scale"}, median)},
           .support = "(0, inf), to 22.9 times scale (45.1 in f64)",
           .algorithm = "inversion of a whole word",
+          .coordinates = 1,
           .sample = sampler([](Draws draws, Value scale) {
             return keep_positive(draws, scale * draws.exponential(0), scale);
           })};

@@ -40,7 +40,8 @@
   X(dirichlet)              \
   X(multinomial)            \
   X(multivariate_normal)    \
-  X(permutation)
+  X(permutation)            \
+  X(sobol)
 // clang-format on
 
 namespace randjit::families {

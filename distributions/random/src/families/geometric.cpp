@@ -87,6 +87,7 @@ FamilySpec geometric() {
           .outcome = Outcome::discrete,
           .support = "1, 2, 3, ...",
           .algorithm = "inversion of an exponential, in two parts when p is tiny",
+          .coordinates = 1,
           .sample = sampler(sample)};
 }
 

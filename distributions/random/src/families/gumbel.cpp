@@ -6,7 +6,10 @@ namespace randjit::families {
 FamilySpec gumbel() {
   constexpr f64 median = 0.36651292058166435;
   return location_scale(
-      {.name = "gumbel", .algorithm = "minus the logarithm of an exponential", .sample = {}},
+      {.name = "gumbel",
+       .algorithm = "minus the logarithm of an exponential",
+       .coordinates = 1,
+       .sample = {}},
       [](const Draws& draws) { return -log_positive(draws.exponential(0)); }, median);
 }
 

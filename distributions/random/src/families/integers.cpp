@@ -4,6 +4,31 @@
 namespace randjit::families {
 namespace {
 
+struct Quick {
+  Value value;
+  Value may_carry;
+};
+
+Quick quick_product(Value word, Value count) {
+  const auto in_full = [&] { return Quick{mul_hi(word, count), word * count >= 0 - count}; };
+  if (count.type() == DType::u32) return in_full();
+  Var value(DType::u64, 0);
+  Var may_carry(false);
+  const auto keep = [&](const Quick& quick) {
+    value = quick.value;
+    may_carry = quick.may_carry;
+  };
+  // Vector units multiply only words, and most counts are one.
+  const auto by_a_word = [&] {
+    const Value factor = low_half(count);
+    const Value part = high_half(word) * factor;
+    const Value middle = part + mul_hi(low_half(word), factor);
+    keep({cast<u64>(mul_hi(high_half(word), factor) + cast<u32>(middle < part)), ~middle == 0});
+  };
+  when(high_half(count) == 0, by_a_word, [&] { keep(in_full()); });
+  return {value, may_carry};
+}
+
 /// floor(count * fraction), where the fraction is one word and then 64 more bits. Those matter only
 /// if they can carry into the result. A count that has wrapped to 0 takes the word as it is.
 Value below(const Draws& draws, Value count) {
@@ -18,10 +43,10 @@ Value below(const Draws& draws, Value count) {
     return draws.seldom(count != 0 && low >= 0 - count,
                         select(count == 0, word, mul_hi(word, count)), exact);
   }
-  const Value is_wide = count - 1 > (max_bits(count.type()) >> 7);
-  Var result(mul_hi(word, count));
-  Var may_carry(low >= 0 - count);
-  rarely(is_wide, [&] {
+  const Quick quick = quick_product(word, count);
+  Var result(quick.value);
+  Var may_carry(quick.may_carry);
+  rarely(count - 1 > (max_bits(count.type()) >> 7), [&] {
     result = exact();
     may_carry = false;
   });
@@ -61,6 +86,7 @@ FamilySpec integers() {
           .algorithm =
               "32 random bits (64 for a 64-bit dtype) times the range, and 64 more if they "
               "could carry",
+          .coordinates = 1,
           .sample = sampler(sample),
           .spread = [](std::span<const f64> ends) {
             return Spread{(ends[0] + ends[1]) / 2, (ends[1] - ends[0]) / 2};

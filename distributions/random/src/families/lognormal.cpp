@@ -12,6 +12,7 @@ FamilySpec lognormal() {
           .constraints = {median_fits({"mean"}, median)},
           .support = "(0, inf)",
           .algorithm = "exp of a normal",
+          .coordinates = 1,
           .sample = sampler([](Draws draws, Value mean, Value std) {
             return draws.above(exp(fma(draws.normal(0), std, mean)), 0);
           }),

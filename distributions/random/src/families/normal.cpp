@@ -10,6 +10,7 @@ FamilySpec normal() {
       .constraints = {median_fits({"mean"}, [](std::span<const Value> mean) { return mean[0]; })},
       .support = "all numbers, to 6.76 std from the mean (9.49 in f64)",
       .algorithm = "Box-Muller on neighbouring pairs",
+      .coordinates = 1,
       .sample = sampler([](Draws d, Value mean, Value std) {
         return assume_number(fma(d.normal(0), std, mean));
       }),

@@ -15,6 +15,7 @@ FamilySpec pareto() {
           .constraints = {median_fits({"alpha", "scale"}, median)},
           .support = "[scale, inf)",
           .algorithm = "exp of an exponential",
+          .coordinates = 1,
           .sample = sampler([](Draws draws, Value alpha, Value scale) {
             return draws.at_least(
                 scaled_exp(cast(draws.real(), scale), draws.exponential(0) / alpha), scale);

@@ -18,6 +18,7 @@ FamilySpec rademacher() {
           .narrowest_bits = 16,
           .support = "-1 and 1",
           .algorithm = "the top bit of 16",
+          .coordinates = 1,
           .sample = sampler(sample)};
 }
 

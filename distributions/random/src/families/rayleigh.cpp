@@ -10,6 +10,7 @@ FamilySpec rayleigh() {
           .constraints = {median_fits({"scale"}, median)},
           .support = "(0, inf)",
           .algorithm = "the square root of an exponential",
+          .coordinates = 1,
           .sample = sampler([](Draws draws, Value scale) {
             return keep_positive(draws, scale * sqrt(2 * draws.exponential(0)), scale);
           })};

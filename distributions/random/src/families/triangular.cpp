@@ -43,6 +43,7 @@ FamilySpec triangular() {
                           bounds_hold_a_value(true)},
           .support = "[low, high]",
           .algorithm = "inversion of a whole word",
+          .coordinates = 1,
           .sample = sampler(sample),
           .spread = spread};
 }

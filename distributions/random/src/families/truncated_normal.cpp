@@ -98,6 +98,7 @@ FamilySpec truncated_normal() {
           .algorithm =
               "inversion; with under a quarter of the mass left, rejection from a truncated "
               "exponential",
+          .coordinates = 1,
           .sample = sampler(sample),
           .spread = spread};
 }

@@ -47,6 +47,7 @@ FamilySpec uniform() {
           .constraints = {bounds_in_order(), bounds_fit(), bounds_hold_a_value(false)},
           .support = "[low, high)",
           .algorithm = "24 random bits (53 in f64), scaled with one rounding",
+          .coordinates = 1,
           .sample = sampler(sample),
           .spread = spread};
 }

@@ -13,6 +13,7 @@ FamilySpec weibull() {
           .constraints = {median_fits({"k", "scale"}, median)},
           .support = "(0, inf)",
           .algorithm = "a power of an exponential",
+          .coordinates = 1,
           .sample = sampler([](Draws draws, Value k, Value scale) {
             const Value exponent = log_positive(draws.exponential(0)) / k;
             return keep_positive(draws, scaled_exp(scale, exponent), scale);

@@ -70,6 +70,8 @@ std::pmr::vector<Spread> sampled_spreads(const Distribution& distribution,
     const auto* tensor = std::get_if<TensorRef>(&params[n]);
     if (tensor == nullptr) {
       numbers[n] = detail::number_in(params[n])->real();
+    } else if (spec.params[n].extent == Extent::table) {
+      continue;
     } else if (tensor->place() != Place::host() || tensor->size() == 0 ||
                tensor->rank() < spec.params[n].rank() ||
                (is_float(tensor->dtype()) && tensor->dtype() != DType::f64)) {
@@ -117,6 +119,15 @@ DType default_dtype_for(const Distribution& distribution) {
   return dtype;
 }
 
+std::vector<DType> default_dtypes_for(const Distribution& distribution) {
+  std::vector<DType> dtypes;
+  for (const ResultSpec& result : distribution.family().spec().results) {
+    dtypes.push_back(result.default_dtype);
+  }
+  if (dtypes.empty()) dtypes.push_back(default_dtype_for(distribution));
+  return dtypes;
+}
+
 Dims default_shape_for(const Distribution& distribution, const FillOptions& options,
                        const KeySource& key) {
   const Family& family = distribution.family();
@@ -133,6 +144,7 @@ Dims default_shape_for(const Distribution& distribution, const FillOptions& opti
         length = static_cast<i64>(number.bits_as(DType::i64));
       continue;
     }
+    if (param.extent == Extent::table) continue;
     if (param.rank() > 0 && tensor->rank() > 0) length = tensor->shape().back();
     const std::size_t own_axes = std::max<std::size_t>(param.rank(), spans ? 1 : 0);
     draws = broadcast(draws, first_axes(tensor->shape(), own_axes), param.name);

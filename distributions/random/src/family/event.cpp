@@ -23,6 +23,7 @@ TensorRef broadcast_array(const Family& family, const Param& param, const Tensor
 
 TensorRef detail::broadcast_param(const Family& family, const Param& param, const TensorRef& tensor,
                                   const Dims& shape, const Window* window) {
+  if (param.extent == Extent::table) return tensor;
   if (param.rank() > 0) return broadcast_array(family, param, tensor, shape);
   if (!family.spans_last_axis() || tensor.rank() == 0 || shape.empty()) {
     return tensor.broadcast_to(shape, param.name);

@@ -55,8 +55,11 @@ Family::Family(FamilySpec spec)
 }
 
 DType Family::default_dtype() const {
-  if (spec_->default_dtype) return *spec_->default_dtype;
-  switch (spec_->outcome) {
+  return spec_->default_dtype.value_or(detail::usual_dtype(spec_->outcome));
+}
+
+DType detail::usual_dtype(Outcome outcome) {
+  switch (outcome) {
     case Outcome::continuous: return DType::f32;
     case Outcome::discrete: return DType::i64;
     case Outcome::boolean: return DType::boolean;
@@ -69,7 +72,11 @@ bool Family::supports(DType dtype) const {
   for (const Constraint& constraint : spec_->constraints) {
     if (constraint.params.empty() && constraint.holds({}, dtype).same_as(false)) return false;
   }
-  switch (spec_->outcome) {
+  return detail::can_fill(spec_->outcome, dtype);
+}
+
+bool detail::can_fill(Outcome outcome, DType dtype) {
+  switch (outcome) {
     case Outcome::continuous: return is_float(dtype);
     case Outcome::discrete: return dtype != DType::boolean;
     case Outcome::boolean: return true;

@@ -204,7 +204,7 @@ Value detail::sample_element(const Family& family, const Draws& draws,
   const DType dtype = draws.dtype();
   const FamilySpec& spec = family.spec();
   const Line received = family.screen(params, dtype, origins);
-  const Value result = spec.sample(draws, received);
+  const Value result = spec.sample(draws.for_family(spec), received);
   if (!spec.stays_small || !is_integer(dtype) || size_of(dtype) != 4)
     return to_stored(result, dtype);
   when(!spec.stays_small(received), [&] { to_stored(result, dtype); });

@@ -60,6 +60,9 @@ Value detail::TracedParams::draw(const Distribution& distribution, const KeyArg&
   for (const Value& word : key.words) values.push_back(word.as(DType::u32));
   for (const ParamValue& given : distribution.params()) {
     const Param& param = family.spec().params[values.size() - key_words];
+    if (param.extent == Extent::table) {
+      reject("{} is a table, which draw does not take; load from it in the kernel", param.name);
+    }
     if (const Scalar* number = number_in(given)) {
       values.push_back(passed_number(param, *number, dtype));
       continue;

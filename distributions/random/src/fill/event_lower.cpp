@@ -22,13 +22,15 @@ Dims without_last(Dims dims) {
   return dims;
 }
 
+bool has_rows(const Param& param) { return param.rank() > 0 && param.extent != Extent::table; }
+
 /// The one vector or matrix that is given, or nothing if the family has none.
 std::optional<std::size_t> given_array(const Family& family, std::span<const ParamValue> params) {
   std::optional<std::size_t> found;
   int declared = 0;
   int given = 0;
   for (std::size_t n = 0; n < params.size(); ++n) {
-    if (family.spec().params[n].rank() == 0) continue;
+    if (!has_rows(family.spec().params[n])) continue;
     ++declared;
     if (!std::holds_alternative<TensorRef>(params[n])) continue;
     ++given;
@@ -37,7 +39,7 @@ std::optional<std::size_t> given_array(const Family& family, std::span<const Par
   if (declared == 0 || given == 1) return found;
   std::vector<std::string_view> names;
   for (const Param& param : family.spec().params) {
-    if (param.rank() > 0) names.emplace_back(param.name);
+    if (has_rows(param)) names.emplace_back(param.name);
   }
   reject("{} got {} of {}; give exactly one, as an array", family.name(), given, comma_list(names));
 }
@@ -90,6 +92,7 @@ class EventLowering {
   /// Returns the length of the vector, or of a draw if there is none.
   i64 declare_table() {
     const auto number = given_array(family_, params_);
+    if (family_.spec().event->has_any_length) return declare_any_length();
     if (!number) return length_in_first_param();
     const Param& param = family_.spec().params[*number];
     const TensorRef view =
@@ -105,7 +108,23 @@ class EventLowering {
     const auto build = [&table](const Client& client, Handle into) {
       return table.build(client, std::move(into));
     };
-    job_.table.emplace(TableStep{sampling_.table, table.rows(), table.bytes(), build});
+    job_.tables.push_back({sampling_.table, table.rows(), table.bytes(), build});
+    return length;
+  }
+
+  i64 declare_any_length() {
+    if (job_.where.index != nullptr) {
+      reject(
+          "{} fills whole rows, so it takes no index; for a row for each id, pass the keys from "
+          "key.fold_in(ids)",
+          family_.name());
+    }
+    const i64 length = window_.global_shape.back();
+    if (const auto fixed_table = family_.spec().event->fixed_table) {
+      const std::span table = fixed_table(length);
+      sampling_.table = detail::declare_table(job_, TensorRef::of(table), "a table", scratch_);
+      sampling_.table_row = recipe_.inputs.constant(DType::u64, 0);
+    }
     return length;
   }
 
@@ -187,10 +206,13 @@ class EventLowering {
     for (std::size_t n = 0; n < params_.size(); ++n) {
       const Param& param = family_.spec().params[n];
       ParamSlots& own = *std::construct_at(slots + n);
+      if (param.extent == Extent::table)
+        own = {declare_param(job_, param, params_[n], out_.dtype(), scratch_)};
       if (!is_number(param)) continue;
       const auto* tensor = std::get_if<TensorRef>(&params_[n]);
-      own = tensor != nullptr ? declare_tensor(param, *tensor)
-                              : ParamSlots{declare_param(recipe_, param, params_[n], out_.dtype())};
+      own = tensor != nullptr
+                ? declare_tensor(param, *tensor)
+                : ParamSlots{declare_param(job_, param, params_[n], out_.dtype(), scratch_)};
     }
   }
 
@@ -249,7 +271,7 @@ Dims shape_to_trace(const Distribution& distribution) {
       shape = {static_cast<i64>(number->bits_as(DType::i64))};
     }
     const std::size_t axes = param.rank() > 0 ? param.rank() : own_axes;
-    if (tensor == nullptr || tensor->rank() < axes) continue;
+    if (tensor == nullptr || tensor->rank() < axes || param.extent == Extent::table) continue;
     i64 length = shape.back();
     if (param.rank() > 0) length = tensor->shape().back();
     if (tensor->rank() > axes) {

@@ -43,6 +43,10 @@ class TracedEvent final : public Event {
   }
 
   Value param(std::size_t number, Value component) const override {
+    if (number < spec_.params.size() && spec_.params[number].raw_tensors) {
+      const Slot slot = sampling_.params[number].value;
+      return at_.values[slot.number];
+    }
     if (number >= spec_.params.size() || !is_number(spec_.params[number])) {
       reject("{} reads parameter {}; it must be a number that is not optional", spec_.name, number);
     }

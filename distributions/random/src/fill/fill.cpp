@@ -15,6 +15,25 @@ void fill(const Client& client, const KeySource& key, const Distribution& distri
   run(client, lower(distribution.family(), distribution.params(), key, out, options, scratch));
 }
 
+void fill(const Client& client, const KeySource& key, const Distribution& distribution,
+          std::span<const TensorRef> outs, const FillOptions& options) {
+  if (outs.empty()) detail::reject("there are no outputs; each result needs one");
+  std::vector<DType> dtypes(outs.size());
+  std::ranges::transform(outs, dtypes.begin(), &TensorRef::dtype);
+  detail::Scratch scratch;
+  detail::Job job =
+      lower(distribution.family(), distribution.params(), key, outs[0], options, scratch, {dtypes});
+  for (const TensorRef& out : outs.subspan(1)) {
+    for (std::size_t n = 0; n < distribution.params().size(); ++n) {
+      const Param& param = distribution.family().spec().params[n];
+      if (param.extent != Extent::table) continue;
+      detail::require_table_apart(std::get<TensorRef>(distribution.params()[n]), out, param.name);
+    }
+    job.recipe.also_writes(out);
+  }
+  run(client, job);
+}
+
 void detail::require_no_capture(const Client& client) {
   // The default stream cannot be captured.
   if (client.queue().stream == nullptr || !client.device().is_capturing(client.queue())) return;

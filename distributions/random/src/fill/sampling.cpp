@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "../engines/engines.hpp"
+#include "../quasi/quasi_point.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/distributions/detail/layout.hpp"
 
@@ -29,6 +30,10 @@ class FreeSource final : public DrawSource {
     const Value word = opaque(DType::u32);
     return philox_block<Value>({word, word, word, word}, low_half(serial), word);
   }
+  std::optional<Origin> origin() const override {
+    const Value word = opaque(DType::u32);
+    return Origin{{word, word, word, word}, opaque(DType::u64), Engine::philox4x32_10};
+  }
   bool defer(Value /*condition*/, bool /*rare*/) override { return true; }
 
   static Value opaque(DType type) { return Var(Value::from_bits(type, 0)); }
@@ -38,8 +43,11 @@ std::span<const Value> params_at(const Sampling& sampling, const Site& at) {
   return at.values.subspan(key_words, sampling.family->spec().params.size());
 }
 
-Value sample(const Sampling& sampling, DrawSource& source, std::span<const Value> params) {
-  return sample_element(*sampling.family, Draws(source, sampling.dtype), params);
+Line sample(const Sampling& sampling, DrawSource& source, std::span<const Value> params,
+            QuasiPoint* point = nullptr) {
+  const Draws draws(source, sampling.dtype, point);
+  if (sampling.dtypes.size() < 2) return {sample_element(*sampling.family, draws, params)};
+  return sampling.family->spec().sample_results(draws, params, sampling.dtypes);
 }
 
 /// The parameters at the site that a u32 picks.
@@ -56,7 +64,13 @@ Line picked_params(const Sampling& sampling, std::span<const Site> sites, Value 
 std::size_t sampler_size(const Sampling& sampling, std::span<const Value> params) {
   std::vector<bool> invariant;
   for (const Value& param : params) invariant.push_back(is_invariant(param));
+  const std::vector<Parameter>& parameters = Builder::current().program().parameters;
   Builder trial("trial", {});
+  // Tables keep their numbers.
+  for (const Parameter& each : parameters) {
+    each.kind == Parameter::Kind::scalar ? void(trial.add_scalar(each.type))
+                                         : void(trial.add_buffer(each.type, each.kind));
+  }
   Line values;
   for (std::size_t n = 0; n < params.size(); ++n) {
     const Value& param = params[n];
@@ -88,14 +102,17 @@ Value passed_number(const Param& param, Scalar number, DType dtype) {
   return Value::from_bits(type, number.bits_as(type));
 }
 
-Value Sampling::element(const Site& at) const {
+Line Sampling::results(const Site& at) const {
   ElementSource source(engine, key_at(at), at.position(), indexed);
-  return sample(*this, source, params_at(*this, at));
+  if (!directions) return sample(*this, source, params_at(*this, at));
+  QuasiPoint point(*directions, key_at(at), at.position());
+  return sample(*this, source, params_at(*this, at), &point);
 }
 
 Grouping Sampling::grouping() const {
   // Whole blocks, and at least 16 bytes to store.
   const FamilySpec& spec = family->spec();
+  if (spec.has_loops || directions) return {};
   // A continuous family's usual word is as wide as the type that it computes in.
   const bool wide =
       dtype == DType::f64 && spec.outcome == Outcome::continuous && spec.narrowest_bits >= 32;
@@ -109,9 +126,9 @@ GroupValues Sampling::group(const Group& group, std::span<const Site> sites) con
   const Line values = in_turns(group.size, !unroll, [&](Value offset) {
     source.begin_element(offset);
     const Checks checks;
-    const Value value = sample(*this, source, picked_params(*this, sites, offset));
+    const Line results = sample(*this, source, picked_params(*this, sites, offset));
     source.end_element(checks);
-    return Line{value};
+    return results;
   });
   GroupValues result{.values = values,
                      .unfinished = source.unfinished(),
@@ -121,12 +138,15 @@ GroupValues Sampling::group(const Group& group, std::span<const Site> sites) con
     result.ahead = source.ahead();
     result.resume = [*this, name = *loop](const Site& at, Value round) {
       RoundSource retry(engine, key_at(at), at.position(), name, round);
-      Value value;
+      Line made;
       std::vector<Check> checks =
-          checks_of([&] { value = sample(*this, retry, params_at(*this, at)); });
-      if (retry.failed()) return Progress{element(at)};
+          checks_of([&] { made = sample(*this, retry, params_at(*this, at)); });
+      const auto progress = [](const Line& line, Value again) {
+        return Progress{line[0], again, {line.begin() + 1, line.end()}};
+      };
+      if (retry.failed()) return progress(results(at), false);
       for (Check& check : checks) require(std::move(check));
-      return Progress{value, retry.starts_over()};
+      return progress(made, retry.starts_over());
     };
   }
   return result;

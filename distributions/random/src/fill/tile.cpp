@@ -117,7 +117,8 @@ std::optional<TileValue> read_from_tile(const Sampling& sampling, const Site& at
   const Grouping grouping = sampling.grouping();
   Line terms;
   if (!builder.lends_shared || dim.x != dim.units() || dim.x < least_groups * grouping.size ||
-      grouping.steps != 1 || !std::ranges::all_of(at.values, is_known_at_the_start) ||
+      grouping.size == 0 || grouping.steps != 1 ||
+      !std::ranges::all_of(at.values, is_known_at_the_start) ||
       !follows_the_units(at.position(), terms)) {
     return {};
   }

@@ -116,6 +116,12 @@ randjit_status randjit_fill_with_keys(const randjit_device* device,
                                       const DLTensor* keys, const DLTensor* out,
                                       const randjit_options* options, void* stream);
 
+/// Fills one of `outs` for each result of an expression.
+randjit_status randjit_fill_results(const randjit_device* device,
+                                    const randjit_distribution* distribution, randjit_key key,
+                                    const DLTensor* outs, size_t out_count,
+                                    const randjit_options* options, void* stream);
+
 /// Fills `out` with the tensor that a JSON request describes. Dtypes and shapes must agree.
 randjit_status randjit_fill_request(const randjit_device* device, const char* json,
                                     const DLTensor* out, void* stream);
@@ -129,6 +135,36 @@ randjit_status randjit_plan_create(const randjit_device* device,
 randjit_status randjit_plan_run(const randjit_plan* plan, randjit_key key, const DLTensor* out,
                                 void* stream);
 void randjit_plan_destroy(randjit_plan* plan);
+
+// Statistics of the samples that a fill of `like` would make, whose `data` is not used. These calls
+// wait for the device, and write to the host's memory: each result's values in turn, in row-major
+// order. `capacity` says how many there is room for.
+
+/// `reduction` is "sum", "mean", "var", "min", "max", "argmin" or "argmax". `axis` is null for all
+/// of them. Each value is a `randjit_param` with no name, whose kind says what it holds.
+randjit_status randjit_reduce(const randjit_device* device, const char* reduction,
+                              const randjit_distribution* distribution, randjit_key key,
+                              const DLTensor* like, const int64_t* axis,
+                              const randjit_options* options, randjit_param* values,
+                              size_t capacity);
+
+/// How many samples lie between each two of the rising `edges`. The last bin includes its end.
+randjit_status randjit_count(const randjit_device* device, const randjit_distribution* distribution,
+                             randjit_key key, const DLTensor* like, const double* edges,
+                             size_t edge_count, const randjit_options* options, uint64_t* counts,
+                             size_t capacity);
+
+typedef struct randjit_mean {
+  double mean;
+  /// Its standard error.
+  double sem;
+} randjit_mean;
+
+/// The mean over so many positions, drawn in f64. If `quasi` is not 0, draws invert Sobol points.
+randjit_status randjit_estimate(const randjit_device* device,
+                                const randjit_distribution* distribution, randjit_key key,
+                                uint64_t positions, int32_t quasi, const randjit_options* options,
+                                randjit_mean* means, size_t capacity);
 
 #ifdef __cplusplus
 }

@@ -39,6 +39,9 @@ struct CpuCall {
   std::array<u64, 3> cube_count;
   /// 1 asks for stores that bypass the caches, and so for a fence before another thread reads them.
   u64 bypasses;
+  /// If not null, it answers `interrupted`, given the context.
+  u64 (*poll)(u64) = nullptr;
+  u64 poll_context = 0;
   /// `fail` replaces it for a lesser element.
   Failure failure{};
 };
@@ -87,6 +90,8 @@ struct UnitCost {
   u64 bytes_stored;
   /// It has loops or retries, so may take any time.
   bool open_ended;
+  /// It asks whether it is `interrupted`, as one unit may take long.
+  bool polls;
 };
 UnitCost estimate_unit_cost(const Program& program);
 

@@ -136,6 +136,9 @@ struct Items {
 /// Runs `body(item, round)` as `Later` describes. It returns whether the item needs another round.
 void later(const Items& items, bool rare, FunctionRef<Value(Value, Value)> body);
 
+/// As the operation of that name says. Asking costs a call, so a loop asks once in many turns.
+Value interrupted();
+
 /// The float with any backend-specific NaN replaced by the canonical one.
 Value canonical(Value value);
 

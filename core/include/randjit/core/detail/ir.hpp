@@ -78,6 +78,8 @@ enum class Signature : u8 {
   X(item, 0, special)         /* u32, in a `later`: the item, or if `immediate` is 1 its round */ \
   X(fail, 6, effect)          /* the words of a `Failure`. The unit goes on; the launch fails */  \
   X(atomic, 5, effect)        /* like a store of one value, which `combine` joins to the old */   \
+  X(interrupted, 0, special)  /* whether the host has given the launch up, so that nothing */    \
+                              /* more of it counts. A GPU never does */                           \
   X(cube_number, 0, special)  /* u64 position of the cube on x. It is invariant, and so only */   \
                               /* for programs that run a cube at a time */                        \
   X(barrier, 0, effect)       /* waits for the cube's units, and shows each what all have stored */ \
@@ -85,7 +87,8 @@ enum class Signature : u8 {
                               /* 32, of this plane. Like the next, it moves 32 or 64 bits, and */ \
                               /* its result must not be used if the plane has no such unit */     \
   X(exchange, 1, special)     /* the value of the unit whose lane is this one's ^ `immediate` */  \
-  X(ballot, 1, special)       /* u32 with a bit for each lane whose boolean is true */            \
+  X(ballot, 1, special)       /* u32 with a bit for each lane whose boolean is true. If */        \
+                              /* `immediate` is 1, the plane's earlier stores are done first */   \
   X(each_unit, 1, statement)  /* see `cut_at_barriers`, the only source of these */
 // clang-format on
 
@@ -141,6 +144,10 @@ struct Instruction {
   /// The result depends only on arguments, positions on y and z, and read-only memory.
   bool invariant = false;
 };
+
+inline bool orders_stores(const Instruction& instruction) {
+  return instruction.op == Op::ballot && instruction.immediate == 1;
+}
 
 /// The first operands of an access to buffer parameter `immediate`. Value j of the line is
 /// element `origin + stride * (index + j)` of the buffer. The sum `index + j` wraps in its own

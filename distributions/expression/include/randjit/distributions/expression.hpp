@@ -34,10 +34,16 @@ struct NamedValue {
 Value draw(std::string_view spec, const KeyArg& key, Value position, DType dtype,
            const std::vector<NamedValue>& params = {}, Engine engine = Engine::philox4x32_10);
 
-/// The names of those `params` that the expression reads whole, as lists, while it is parsed.
+/// The names of those `params` that are read whole, as lists or tables, and so do not broadcast.
 std::vector<std::string> list_params(std::string_view spec, std::span<const NamedParam> params);
 
 /// The value of an expression that has neither names nor draws, such as `-1e-3` or `2 * pi`.
 Scalar parse_number(std::string_view text);
+
+namespace detail {
+/// For code that has no tables to read.
+Distribution parse_with_data_compiled_in(std::string_view spec, std::span<const NamedParam> params,
+                                         std::span<const Definition> families);
+}  // namespace detail
 
 }  // namespace randjit

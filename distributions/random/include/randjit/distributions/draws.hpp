@@ -7,8 +7,11 @@
 
 namespace randjit {
 
+struct FamilySpec;
+
 namespace detail {
 class DrawSource;
+class QuasiPoint;
 struct Attempt;
 enum class Tag : u32;
 
@@ -20,6 +23,8 @@ struct DrawScope {
   u32 loop = 0;
   /// Null where only first attempts come by.
   Attempt* attempt = nullptr;
+  /// u64 words that take the place of the first draws.
+  Line coordinates{};
 };
 }  // namespace detail
 
@@ -37,7 +42,9 @@ class Draws {
  public:
   static constexpr u32 default_attempts = 10'000;
 
-  Draws(detail::DrawSource& source, DType dtype) : source_(&source), dtype_(dtype) {}
+  /// With a `point`, families invert its coordinates.
+  Draws(detail::DrawSource& source, DType dtype, detail::QuasiPoint* point = nullptr)
+      : source_(&source), point_(point), dtype_(dtype) {}
 
   /// What the result will be stored as.
   DType dtype() const { return dtype_; }
@@ -95,6 +102,17 @@ class Draws {
   Draws operand(u32 number) const;
   /// The draws of random call `number` in an expression. Site 0 is these draws themselves.
   Draws site(u32 number) const;
+  /// The same for a u32 number that differs from element to element, if `can_choose_site`.
+  Draws chosen_site(Value number) const;
+  bool can_choose_site() const;
+  /// Fresh draws for each turn of an expression's loop. Call it first thing in the loop's body,
+  /// with the u32 number of the turn, which must count up from 0.
+  Draws turn(Value number) const;
+  /// What a family's sampler is to be given: these, or the next coordinates of a Sobol point.
+  Draws for_family(const FamilySpec& spec) const;
+  bool is_quasi() const { return point_ != nullptr; }
+  /// For samplers of the library's own that are not made of draws.
+  const detail::DrawSource& source() const { return *source_; }
   /// Independent draws for a step after the distribution, such as stochastic rounding.
   Draws epilogue(u32 number) const;
   /// The same draws, for a result of another dtype.
@@ -116,6 +134,7 @@ class Draws {
   Draws inside(u32 loop, detail::Attempt* attempt) const;
 
   detail::DrawSource* source_;
+  detail::QuasiPoint* point_;
   DType dtype_;
   detail::DrawScope scope_;
 };

@@ -96,6 +96,10 @@ struct EventSpec {
   std::function<void(const Draws&, Event&)> sample_short{};
   /// Draws of at least this many components are made sooner with notes. 0 if none are.
   i64 takes_notes_from = 0;
+  /// No parameter gives a draw's length, which is that of the global shape's last axis.
+  bool has_any_length = false;
+  /// Optional, with `has_any_length`: the table for that length, which must last for ever.
+  std::span<const u32> (*fixed_table)(i64 length) = nullptr;
 };
 
 namespace detail {

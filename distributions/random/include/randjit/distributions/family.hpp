@@ -32,6 +32,16 @@ struct Spread {
   f64 width;
 };
 
+/// One of several results from the same draws.
+struct ResultSpec {
+  Outcome outcome;
+  DType default_dtype;
+};
+
+/// Takes the draws, the parameters, and the dtype of each result.
+using ResultsSampler =
+    std::function<Line(const Draws&, std::span<const Value>, std::span<const DType>)>;
+
 struct FamilySpec {
   std::string name;
   std::vector<Param> params{};
@@ -42,6 +52,9 @@ struct FamilySpec {
   /// For listings.
   std::string support{};
   std::string algorithm{};
+  /// If it samples by inverting its CDF: how many draws it inverts, from number 0 on. Those can
+  /// then be the coordinates of a Sobol point.
+  u32 coordinates = 0;
   Sampler sample{};
   /// Replaces the outcome's default.
   std::optional<DType> default_dtype{};
@@ -52,6 +65,13 @@ struct FamilySpec {
   std::function<Spread(std::span<const f64> params)> spread{};
   /// Optional, for speed: whether no result can be outside [0, 2^31), so that none needs a check.
   std::function<Value(std::span<const Value> params)> stays_small{};
+  /// If there are several results, `sample_results` takes the place of `sample`.
+  std::vector<ResultSpec> results{};
+  ResultsSampler sample_results{};
+  /// It only calls other families, each of which has coordinates or not.
+  bool is_composite = false;
+  /// An element may take many turns, so it is never made twice in order to share a block.
+  bool has_loops = false;
 };
 
 /// A parameter value that is compiled into the kernel. It gives the bits of the plain number.
@@ -93,6 +113,8 @@ class Family {
 
   DType default_dtype() const;
   bool supports(DType dtype) const;
+  /// How many outputs a fill has.
+  std::size_t result_count() const { return std::max<std::size_t>(spec_->results.size(), 1); }
   /// Whether the output's last axis is one draw.
   bool spans_last_axis() const;
 
@@ -163,6 +185,8 @@ namespace detail {
 
 void require_sampler_arity(std::size_t taken, std::size_t declared);
 void require_scalar_family(const FamilySpec& spec);
+bool can_fill(Outcome outcome, DType dtype);
+DType usual_dtype(Outcome outcome);
 
 /// Null for a tensor.
 inline const Scalar* number_in(const ParamValue& value) {

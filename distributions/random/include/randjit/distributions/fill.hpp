@@ -40,6 +40,11 @@ struct FillOptions {
 void fill(const Client& client, const KeySource& key, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options = {});
 
+/// Fills one output for each result of an expression such as `x = normal(); x, x * x`. They have
+/// one shape, and any dtypes and strides.
+void fill(const Client& client, const KeySource& key, const Distribution& distribution,
+          std::span<const TensorRef> outs, const FillOptions& options = {});
+
 /// Fills with the generator's next key. A call that fails does not advance it.
 void fill(const Client& client, Generator& generator, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options = {});

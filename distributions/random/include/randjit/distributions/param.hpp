@@ -31,6 +31,7 @@ enum class Extent : u8 {
   draw,     ///< A number for each draw, so the same along the output's last axis.
   vector,   ///< The tensor's last axis.
   matrix,   ///< Its last two axes.
+  table,    ///< All of a dense tensor with one axis. The sampler gets the number of its buffer.
 };
 
 /// Marks an end of a range of integers. It is received as u64 for a u64 result, otherwise as i64.
@@ -84,7 +85,7 @@ struct Param {
   /// The number of axes that one value has.
   std::size_t rank() const {
     if (extent == Extent::matrix) return 2;
-    return extent == Extent::vector ? 1 : 0;
+    return extent == Extent::vector || extent == Extent::table ? 1 : 0;
   }
 
   /// A value of any type as the sampler gets it, when the result is stored as `dtype`.

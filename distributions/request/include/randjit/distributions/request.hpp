@@ -2,6 +2,7 @@
 
 #include "randjit/distributions/expression.hpp"
 #include "randjit/distributions/fill.hpp"
+#include "randjit/distributions/reduce.hpp"
 #include "randjit/distributions/streams/stream.hpp"
 
 namespace randjit {
@@ -62,6 +63,13 @@ struct Request {
   std::string to_json() const;
 };
 
+/// The IR of one element of a request, with any data compiled in.
+detail::ElementProgram trace_element(const Request& request);
+
+/// The mean of the request's distribution over so many positions. Its shape and dtype do not count.
+Estimates estimate(const Client& client, const Request& request, u64 positions,
+                   EstimateOptions options = {});
+
 /// One box of a request, ready to be made again and again in the same memory.
 class RequestPlan {
  public:
@@ -98,8 +106,6 @@ class RequestedTensor {
 
   /// The IR that fills a dense output on a device with these properties.
   detail::Program trace(const DeviceProperties& device) const;
-  /// The IR of one element.
-  detail::ElementProgram trace_element() const;
 
  private:
   RequestPlan prepare(const Client& client, const TensorRef& out, const Dims& start,

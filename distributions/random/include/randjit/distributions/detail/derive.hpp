@@ -16,6 +16,9 @@ enum class Tag : u32 {
   engine = 7,
   shelves = 8,
   spawn = 9,
+  turn = 10,
+  attempt = 11,
+  scramble = 12,
 };
 
 /// Four words: a key, or a block of a stream.
@@ -50,6 +53,12 @@ template <class Word>
 Quad<Word> child_key(const Quad<Word>& key, Tag tag, u64 number) {
   return philox_block<Word>(tag_key(key, tag), static_cast<u32>(number),
                             static_cast<u32>(number >> 32));
+}
+
+/// Likewise for a number that only the kernel knows.
+inline Quad<Value> child_key(const Quad<Value>& key, Tag tag, const Value& number) {
+  return philox_block<Value>(tag_key(key, tag), low_half(cast<u64>(number)),
+                             high_half(cast<u64>(number)));
 }
 
 }  // namespace randjit::detail

@@ -2,14 +2,21 @@
 
 #include <list>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "randjit/distributions/detail/derive.hpp"
 #include "randjit/distributions/draws.hpp"
+#include "randjit/distributions/engine.hpp"
 
 namespace randjit::detail {
 
 using KeyPath = std::vector<std::pair<Tag, u64>>;
+
+inline Quad<Value> key_down(Quad<Value> key, const KeyPath& path) {
+  for (const auto& [tag, number] : path) key = child_key(key, tag, number);
+  return key;
+}
 
 /// The first eight draws outside loops and in loop 0 take shelves 0 to 15, which need no other key.
 constexpr u64 shelf_of(u32 loop, u32 number) {
@@ -44,6 +51,16 @@ struct Attempt {
   Memo blocks{};
 };
 
+/// All that an element's native draws depend on.
+struct Origin {
+  Quad<Value> key;
+  Value position;
+  /// None within a loop's turn, whose draws come from no engine's main stream.
+  std::optional<Engine> engine;
+  /// The position may be any u64.
+  bool indexed = true;
+};
+
 /// The layout's side of `Draws`: it knows which words an element reads. A draw's number selects a
 /// shelf of the main stream, in which element i reads field i.
 class DrawSource {
@@ -66,6 +83,9 @@ class DrawSource {
 
   /// Block `number` of this element's side stream, in pass `serial`.
   virtual Quad<Value> side_block(const KeyPath& path, u64 number, Value serial) = 0;
+
+  /// None for another library's stream.
+  virtual std::optional<Origin> origin() const { return {}; }
 
   /// Offers to leave the element unfinished where `condition` holds. If this returns true, such
   /// elements are computed again from the start, and the caller goes on as if it never held.
@@ -94,11 +114,15 @@ class DrawSource {
 
   /// Storage that lives as long as the source, for passes that outlive a callback.
   Attempt& keep(Attempt attempt) { return kept_.emplace_back(std::move(attempt)); }
+  DrawSource& keep(std::unique_ptr<DrawSource> source) {
+    return *sources_.emplace_back(std::move(source));
+  }
 
  private:
   std::map<std::tuple<KeyPath, u32, u32>, std::pair<DType, bool>> draws_;
   std::set<std::pair<KeyPath, u32>> loops_;
   std::list<Attempt> kept_;
+  std::vector<std::unique_ptr<DrawSource>> sources_;
 };
 
 }  // namespace randjit::detail

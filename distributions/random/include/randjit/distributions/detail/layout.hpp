@@ -20,11 +20,15 @@ using LoopName = std::pair<KeyPath, u32>;
 class NativeSource : public DrawSource {
  public:
   Quad<Value> side_block(const KeyPath& path, u64 number, Value serial) final;
+  std::optional<Origin> origin() const final {
+    return Origin{key_, position(), engine_, is_indexed()};
+  }
 
  protected:
   NativeSource(Engine engine, const Quad<Value>& key) : engine_(engine), key_(key) {}
 
   virtual Value position() const = 0;
+  virtual bool is_indexed() const { return false; }
   /// The words of some blocks of a shelf.
   Line main_blocks(const KeyPath& path, u64 shelf, BlockRange range) const;
   u32 spacing() const;
@@ -32,8 +36,6 @@ class NativeSource : public DrawSource {
   Memo& memo() { return memo_; }
 
  private:
-  Quad<Value> key_at(const KeyPath& path) const;
-
   Engine engine_;
   Quad<Value> key_;
   Memo memo_;
@@ -54,6 +56,7 @@ class ElementSource : public NativeSource {
 
  private:
   Value position() const override { return position_; }
+  bool is_indexed() const override { return indexed_; }
   /// All the fields of the block that holds this element's.
   Line block_fields(const KeyPath& path, u64 shelf, DType type);
 

@@ -17,8 +17,13 @@ struct Sampling {
   DType dtype;
   /// Positions may be any u64.
   bool indexed;
+  /// Of a family with several results. `dtype` is then the one that decides its precision.
+  std::span<const DType> dtypes{};
+  /// If draws are the coordinates of Sobol points, the buffer with their direction numbers.
+  std::optional<u32> directions{};
 
-  Value element(const Site& at) const;
+  Line results(const Site& at) const;
+  Value element(const Site& at) const { return results(at)[0]; }
   Grouping grouping() const;
   GroupValues group(const Group& group, std::span<const Site> sites) const;
 };

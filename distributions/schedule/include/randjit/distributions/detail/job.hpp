@@ -19,6 +19,8 @@ struct Positions {
   /// The recipe's own counters have taken the window into account. It then says only how errors
   /// number the elements.
   bool by_counters = false;
+  /// The shape in which errors number the elements, if the recipe reports them itself.
+  const Dims* counted = nullptr;
 };
 
 /// Work ahead of the kernel: a table whose bits are fixed by a tensor's, such as an alias table.
@@ -36,12 +38,17 @@ struct Job {
   Recipe recipe;
   const TensorRef& out;
   Positions where{};
-  std::optional<TableStep> table{};
+  std::vector<TableStep> tables{};
 };
 
 /// `tensor` broadcast to `out`. Rejects, as `argument`, one that is elsewhere or that shares memory
 /// with `out` without being the same view.
 TensorRef readable_beside(const TensorRef& tensor, const TensorRef& out, std::string_view argument);
+
+void require_table_apart(const TensorRef& table, const TensorRef& out, std::string_view name);
+
+/// Declares a dense tensor that the kernel indexes freely, and that is uploaded if need be.
+Slot declare_table(Job& job, const TensorRef& table, std::string_view name, Scratch& scratch);
 
 /// The IR that a job compiles to.
 Program trace(const DeviceProperties& device, const Job& job);

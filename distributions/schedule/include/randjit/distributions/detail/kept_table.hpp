@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "randjit/distributions/detail/job.hpp"
@@ -16,10 +17,11 @@ class KeptTable {
 
  private:
   struct Built;
-  std::shared_ptr<const Built> exchange(std::shared_ptr<const Built> built);
+  std::shared_ptr<const Built> exchange(Slot slot, std::shared_ptr<const Built> built);
 
   std::mutex mutex_;
-  std::shared_ptr<const Built> built_;
+  /// By slot.
+  std::map<u32, std::shared_ptr<const Built>> built_;
 };
 
 }  // namespace randjit::detail

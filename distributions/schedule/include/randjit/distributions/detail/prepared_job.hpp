@@ -17,7 +17,7 @@ enum class Goal : u8 { write, check };
 /// One kernel over a job's elements, with its arguments.
 class PreparedPass {
  public:
-  PreparedPass(const Client& client, const Job& job, Goal goal, const void* table,
+  PreparedPass(const Client& client, const Job& job, Goal goal, std::span<const Handle> tables,
                std::pmr::memory_resource* memory, const PreparedPass* previous,
                bool at_once = false);
 
@@ -61,13 +61,13 @@ class PreparedJob {
               const Reuse& reuse = {});
 
   const KernelId& id() const { return write_.id(); }
-  bool has_table() const { return table_.size() != 0; }
+  bool has_table() const { return !tables_.empty(); }
 
   /// Queues the job. `out` replaces its output's address, and `leading` its first inputs' words.
   void run(const Client& client, void* out, std::span<const u64> leading = {}) const;
 
  private:
-  Handle table_;
+  std::vector<Handle> tables_;
   PreparedPass write_;
   std::optional<PreparedPass> check_;
   /// What errors give coordinates in.

@@ -59,9 +59,12 @@ struct Progress {
   Value value;
   /// The value is wrong, and the element needs the next round.
   Value again = false;
+  /// Of a recipe with several results, those after the first.
+  Line more{};
 };
 
 struct GroupValues {
+  /// Each element's results in turn.
   Line values;
   /// A u32 with bit j set where value j is wrong and must come from `Recipe::element`.
   Value unfinished = 0;
@@ -102,6 +105,8 @@ struct Walk {
   std::string_view name{};
   /// `Recipe::group` is used only if the value is the same throughout a group, as keys must be.
   bool shared_by_group = false;
+  /// The tensor is not read. It takes the next of several results.
+  bool is_output = false;
 };
 
 /// An input whose number, or whose place in its tensor, moves with a window's shifts.
@@ -135,12 +140,19 @@ struct Recipe {
   /// Declares a u64 counter. Axes that `strides` leaves out at its end do not count.
   Slot counter(u64 first, const Dims& strides);
 
+  /// Declares where the next result goes, of those after the first. It has the output's shape.
+  void also_writes(const TensorRef& tensor);
+
+  Line results(const Site& at) const { return several ? several(at) : Line{element(at)}; }
+
   Inputs inputs;
   std::pmr::vector<Walk> walks;
   std::pmr::vector<Follower> followers;
 
   /// The definition: the value at a site.
   ElementFunction element;
+  /// Or else several values, for as many outputs.
+  std::function<Line(const Site&)> several;
   /// Or else the whole of the output's last axis, and a site is a place on the others.
   std::function<void(const Site&, const RowSink&)> row;
   /// `row` gains from memory of each unit's own.
