@@ -1,56 +1,77 @@
-"""A year's losses on a book of insurance policies, simulated many times over.
+"""Prices Asian options in one kernel, with plain and with Sobol sampling.
 
-Each draw belongs to a policy and a scenario. A policy therefore has the same luck whichever others
-are in the book and however the work is divided, and comparing two books leaves out most noise.
+python examples/monte_carlo.py             prints the prices, and checks them
+python examples/monte_carlo.py errors.svg  also plots each method's error against its draws
 """
 
-import math
-from typing import Any
+import sys
+from math import erfc, exp, log, sqrt
 
 import numpy as np
 import randjit as rj
-from numpy.typing import NDArray
 
-SCENARIOS = 2000
-# A claim comes with a chance that the year's weather scales. Its size is log-logistic, which is
-# not built in, and the policy pays up to a limit.
-LOSS = """
-    u = uniform()
-    size = median * (u / (1 - u)) ** (1 / 2)
-    where(bernoulli(min(rate * weather, 1)), min(size, limit), 0)
+# The option on the geometric average has a closed form, so it shows that the simulation is right.
+OPTIONS = """
+s = s0; total = 0; logs = 0
+for t in range(steps) {
+  s *= exp((rate - vol**2 / 2) / steps + vol / sqrt(steps) * normal())
+  total += s
+  logs += log(s)
+}
+discount = exp(-rate)
+discount * max(total / steps - strike, 0), discount * max(exp(logs / steps) - strike, 0)
 """
+S0, RATE, VOL, STRIKE, STEPS = 100, 0.05, 0.2, 100, 12
 
 
-def losses(key: rj.Key, ids: NDArray[Any], medians: NDArray[Any], limit: float) -> NDArray[Any]:
-    """A row for each policy, and a column for each scenario."""
-    weather = rj.gamma(key.fold_in("weather"), SCENARIOS, alpha=4, scale=1 / 4)
-    keys = key.fold_in("claims").fold_in(ids)
-    params = {"median": medians[:, None], "rate": 0.05, "weather": weather, "limit": limit}
-    return rj.sample(LOSS, keys, dtype="f64", **params)
+def prices(key: rj.Key | rj.Generator, paths: int, quasi: bool) -> tuple[rj.Estimate, rj.Estimate]:
+    """Of the options on the arithmetic and on the geometric average."""
+    arithmetic, geometric = rj.estimate(
+        OPTIONS, key, paths, quasi, s0=S0, rate=RATE, vol=VOL, strike=STRIKE, steps=STEPS
+    )
+    return arithmetic, geometric
 
 
-def main() -> None:
-    key = rj.key(42)
-    ids = rj.bits(key.fold_in("ids"), 1000, dtype="u64")  # As hashes of policy numbers would be.
-    medians = rj.uniform(key.fold_in("medians"), low=500, high=2000, index=ids)
-    book = losses(key, ids, medians, limit=5000)
+def geometric_price() -> float:
+    """Kemna and Vorst (1990): the average is lognormal."""
+    mu = log(S0) + (RATE - VOL**2 / 2) * (STEPS + 1) / (2 * STEPS)
+    sigma = VOL * sqrt((STEPS + 1) * (2 * STEPS + 1) / 6) / STEPS
+    d = (mu - log(STRIKE)) / sigma
+    above = [erfc(-z / sqrt(2)) / 2 for z in (d + sigma, d)]
+    return exp(-RATE) * (exp(mu + sigma**2 / 2) * above[0] - STRIKE * above[1])
 
-    totals = book.sum(axis=0)
-    error = totals.std() / math.sqrt(SCENARIOS)
-    exact = 0.05 * (medians * np.arctan(5000 / medians)).sum()
-    print(f"mean loss {totals.mean():.0f} +- {error:.0f}, against {exact:.0f} in closed form")
-    print(f"one year in 200 costs over {np.quantile(totals, 0.995):.0f}")
-    assert abs(totals.mean() - exact) < 4 * error
 
-    # Some of the policies, in another order, as another worker might get them.
-    some = rj.permutation(key.fold_in("worker"), len(ids))[:100]
-    assert np.array_equal(losses(key, ids[some], medians[some], limit=5000), book[some])
+def plot_errors(rng: rj.Generator, path: str) -> None:
+    import matplotlib
+    from matplotlib.figure import Figure
 
-    # The same claims under a higher limit, so that every scenario costs at least as much.
-    extra = losses(key, ids, medians, limit=6000).sum(axis=0) - totals
-    print(f"a limit of 6000 adds {extra.mean():.0f} +- {extra.std() / math.sqrt(SCENARIOS):.0f}")
-    assert extra.min() >= 0 and extra.mean() > 0
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    counts = 2 ** np.arange(8, 23, 2)
+    for name, quasi in (("Plain", False), ("Sobol", True)):
+        runs = np.array([[prices(rng, n, quasi)[1] for _ in range(30)] for n in counts])
+        errors = np.sqrt(((runs[..., 0] - geometric_price()) ** 2).mean(axis=1))
+        (line,) = axes.loglog(counts, errors, marker="o", label=f"{name}: true error")
+        stated = runs[..., 1].mean(axis=1)
+        axes.loglog(counts, stated, "--", color=line.get_color(), label=f"{name}: stated error")
+    axes.set(xlabel="Paths", ylabel="Error of the price, over 30 runs")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "randjit"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def main(arguments: list[str]) -> None:
+    rng = rj.Generator(42)
+    print(f"geometric, exactly  {geometric_price():.5f}")
+    for name, quasi in (("plain", False), ("Sobol", True)):
+        arithmetic, geometric = prices(rng, 2**20, quasi)
+        print(f"geometric, {name}    {geometric.mean:.5f} +- {geometric.sem:.5f}")
+        print(f"arithmetic, {name}   {arithmetic.mean:.5f} +- {arithmetic.sem:.5f}")
+        assert abs(geometric.mean - geometric_price()) < 4 * geometric.sem
+    for path in arguments:
+        plot_errors(rng, path)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,8 @@ def main() -> None:
     if arguments.list:
         return print("\n".join(row.id for row in rows))
 
+    # Otherwise a small row might time the interpreter.
+    os.environ["RANDJIT_WAIT_FOR_COMPILER"] = "1"
     results = runner.run(rows, SMOKE if arguments.smoke else Effort())
     arguments.json.write_text(json.dumps(results, indent=1))
     print(f"\n{tables.score(results['rows'])}Results are in {arguments.json}")

@@ -9,6 +9,7 @@ from functools import partial
 
 import native
 import program
+from monte_carlo import ASIAN, OPTION
 from rows import Effort, Figure, Figures, Row, faster, limit
 
 SIMPLE_MS, REJECTION_MS, CACHED_MS = 30, 100, 1
@@ -45,7 +46,11 @@ def fresh_ms(setup: str, code: str, repeats: int, **settings: str) -> Figure:
 
 
 def compile_times(setup: str, spec: str, dtype: str, effort: Effort) -> Figures:
-    timed = partial(fresh_ms, setup, f"rj.prepare({spec!r}, 2**14, {dtype!r})")
+    return call_times(setup, f"rj.prepare({spec!r}, 2**14, {dtype!r})", effort)
+
+
+def call_times(setup: str, call: str, effort: Effort) -> Figures:
+    timed = partial(fresh_ms, setup, call, RANDJIT_WAIT_FOR_COMPILER="1")
     cold = timed(effort.processes, RANDJIT_CACHE_BYTES="0")
     with tempfile.TemporaryDirectory() as folder:
         # The first process fills the cache.
@@ -58,6 +63,10 @@ def compile_rows() -> Iterator[Row]:
         checks = [limit("compile", most_ms), limit("from the disk cache", CACHED_MS)]
         measure = partial(compile_times, STARTED, spec, dtype)
         yield Row("compile", f"{spec} {dtype}", None, measure, checks)
+    call = f"rj.estimate({ASIAN!r}, rj.key(0), 1024, **{OPTION})"
+    yield Row(
+        "compile", "Asian option", None, partial(call_times, STARTED, call), [limit("compile", 500)]
+    )
     for size, most_ms in ((10, None), (100, 2000)):
         parts = ", ".join(f"normal({n}, {1 + n % 3})" for n in range(size))
         measure = partial(compile_times, STARTED, f"mixture({[1] * size}, [{parts}])", "f32")

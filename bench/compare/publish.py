@@ -29,6 +29,8 @@ TITLES = {
     "first-call": "A first call",
     "expressions": "Expressions",
     "affine": "An expression beside a parameter",
+    "monte-carlo": "Simulations",
+    "sums": "Sums",
     "streams": "Other frameworks' streams",
     "calls": "Calls from Python",
     "allocation": "Allocation",

@@ -14,6 +14,7 @@ from typing import Any
 import against_frameworks
 import against_mkl
 import features
+import monte_carlo
 import processes
 import program
 import randjit as rj
@@ -25,7 +26,7 @@ from rows import Effort, Row
 
 def all_rows() -> list[Row]:
     # The largest outputs come last, since their memory is kept.
-    modules = (against_mkl, against_frameworks, features, processes, shapes)
+    modules = (against_mkl, against_frameworks, features, monte_carlo, processes, shapes)
     return [row for module in modules for row in module.rows()]
 
 

@@ -68,6 +68,7 @@ std::vector<Subject> subjects() {
           {categorical_of(1000), {DType::i32}, 0, "categorical of 1000"},
           {"dirichlet([1, 2, 3, 4])", {DType::f32}, 4, "dirichlet of 4"},
           {"multinomial(20, [1, 2, 3, 4])", {DType::i32, DType::i64}, 4, "multinomial(20) of 4"},
+          {"sobol", {DType::f64}, 64, "sobol of 64"},
           {"permutation", {DType::i64}, 8, "permutation of 8"},
           {"permutation", {DType::i64}, 0, "permutation of the whole"}};
 }

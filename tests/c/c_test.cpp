@@ -57,6 +57,44 @@ TEST_F(CInterface, KeysAreThoseOfCpp) {
   EXPECT_EQ(from_c(children[0]), parent.fold_in("layer"));
 }
 
+TEST_F(CInterface, ReducesCountsAndEstimates) {
+  const std::vector<f32> samples = in_cpp(family("normal")());
+  const i64 axis = 1;
+  std::array<randjit_param, 2> places{};
+  expect_refused(
+      randjit_reduce(device, "argmax", normal, key, &out, &axis, nullptr, places.data(), 1),
+      "room for 2");
+  ASSERT_EQ(randjit_reduce(device, "argmax", normal, key, &out, &axis, nullptr, places.data(), 2),
+            RANDJIT_OK);
+  EXPECT_EQ(places[1].kind, RANDJIT_PARAM_SIGNED);
+  EXPECT_EQ(places[1].value.signed_integer,
+            std::max_element(samples.begin() + 3, samples.end()) - (samples.begin() + 3));
+
+  const std::array edges{0.0, 9.0};
+  u64 positive = 0;
+  ASSERT_EQ(randjit_count(device, normal, key, &out, edges.data(), 2, nullptr, &positive, 1),
+            RANDJIT_OK);
+  EXPECT_EQ(static_cast<i64>(positive),
+            std::ranges::count_if(samples, [](f32 x) { return x >= 0; }));
+
+  randjit_mean mean{};
+  ASSERT_EQ(randjit_estimate(device, normal, key, 2500, 0, nullptr, &mean, 1), RANDJIT_OK);
+  EXPECT_NEAR(mean.sem, 0.02, 0.001);
+  EXPECT_NEAR(mean.mean, 0, 4 * mean.sem);
+}
+
+TEST_F(CInterface, FillsSeveralResults) {
+  randjit_distribution* pair = nullptr;
+  ASSERT_EQ(randjit_distribution_create("x = normal(); x, -x", nullptr, 0, &pair), RANDJIT_OK);
+  std::vector<f32> negated(6);
+  std::array outs{out, out};
+  outs[1].data = negated.data();
+  EXPECT_EQ(randjit_fill_results(device, pair, key, outs.data(), 2, nullptr, nullptr), RANDJIT_OK);
+  randjit_distribution_destroy(pair);
+  EXPECT_EQ(values, in_cpp(family("normal")()));
+  EXPECT_EQ(negated[5], -values[5]);
+}
+
 TEST_F(CInterface, HonoursStridesAndByteOffsets) {
   std::array<i64, 2> backwards{-3, -1};
   out.strides = backwards.data();

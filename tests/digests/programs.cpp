@@ -6,6 +6,8 @@
 #include "digests.hpp"
 #include "randjit/core/math.hpp"
 #include "randjit/core/word_math.hpp"
+#include "randjit/distributions/expression.hpp"
+#include "randjit/distributions/reduce.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "randjit/distributions/streams/stream.hpp"
 
@@ -105,9 +107,31 @@ void add_own_family(Programs& programs, const Family& own, Engine engine) {
   }
 }
 
+void add_reductions(Programs& programs) {
+  for (const char* name : {"sum", "var", "argmin"}) {
+    programs[std::string("reduce ") + name] = [=](const Client& client) {
+      const Samples samples{key, family("normal")(), {3, count + 1}};
+      std::vector<u64> words;
+      for (const std::optional<i64> axis : {std::optional<i64>(), std::optional<i64>(1)}) {
+        const std::vector<Reduced> results = reduce(client, parse_reduction(name), samples, axis);
+        std::ranges::transform(results[0].values, std::back_inserter(words), &Scalar::bits);
+      }
+      return client.create_from(words);
+    };
+  }
+  for (const bool quasi : {false, true}) {
+    programs[quasi ? "estimate by Sobol points" : "estimate"] = [=](const Client& client) {
+      const Distribution walk =
+          parse_distribution("s = uniform()\nfor t in range(3) { s += normal() }\nexp(s)");
+      return client.create_from(estimate(client, key, walk, count, {.quasi = quasi}).results[0]);
+    };
+  }
+}
+
 Programs all_programs() {
   Programs programs;
   add_keys(programs);
+  add_reductions(programs);
   for (const Engine engine : all_engines()) {
     add_own_family(programs, {"numbered_draws", {}, numbered_draws}, engine);
   }

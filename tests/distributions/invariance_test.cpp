@@ -174,6 +174,7 @@ TEST_P(Invariance, TransposedBoxesWhoseRowsKeepStep) {
     placement.window = window;
     expect_placed(family("bits")(), DType::u8, Engine::philox4x32_10, placement);
     expect_placed(family("normal")(), DType::f32, Engine::ars4x32_7, placement);
+    expect_placed(family("gamma")(1.1), DType::f32, Engine::philox_sfc32, placement);
     expect_placed(busy(0.5), DType::f32, Engine::philox4x32_7, placement);
   }
 }

@@ -32,6 +32,8 @@ const std::vector<Case> cases{
     {"normal() * s + 0.1 + uniform() / 4", DType::f32, Engine::philox4x32_7, 0.7},
     {"s * (-log1p(-uniform())) ** (1 / s) + s", DType::f64, Engine::threefry2x32_20, 1.7},
     {"s * normal()", DType::f32, Engine::ars4x32_7, 1.7},
+    {"s * normal()", DType::f64, Engine::philox_sfc32, 1.7},
+    {"x = 0\nfor t in range(5) { x += s * normal() }\nx", DType::f32, Engine::philox4x32_10, 1.7},
     {"poisson(gamma(2.5, scale=s))", DType::i32, Engine::philox4x32_10, 9},
     {"normal(0, s) > 0", DType::i8, Engine::philox4x32_10, -1},
     {"bernoulli(0.3)", DType::boolean, Engine::taus_lcg},

@@ -42,7 +42,7 @@ class OldExporter(Exporter):
 
 
 def test_the_monte_carlo_example() -> None:
-    runpy.run_path(str(ROOT / "examples" / "monte_carlo.py"), run_name="__main__")
+    runpy.run_path(str(ROOT / "examples" / "monte_carlo.py"))["main"]([])
 
 
 def test_a_shape_may_come_from_the_index_or_be_an_array_of_rank_0() -> None:

@@ -14,6 +14,13 @@ constexpr std::size_t most_words_held = 80;
 /// Likewise of 64 registers.
 constexpr std::size_t few_words_held = 56;
 
+/// A `later`, or the loop in which a plane shares its items.
+bool holds_retries(const Program& program, const Instruction& instruction) {
+  if (instruction.op != Op::loop) return instruction.op == Op::later;
+  return std::ranges::any_of(instruction.regions[1],
+                             [&](Id id) { return orders_stores(program[id]); });
+}
+
 }  // namespace
 
 OuterLoop::OuterLoop(const Program& program, Id loop, const Answers& known) : program_(program) {
@@ -30,7 +37,7 @@ void OuterLoop::visit(const Region& region, Place place, const Answers& known) {
     const Instruction& instruction = program_[id];
     places_.emplace(id, place);
     Place inner = place;
-    inner.aside = place.aside || instruction.op == Op::later;
+    inner.aside = place.aside || holds_retries(program_, instruction);
     if (instruction.op != Op::branch) {
       for (const Region& nested : instruction.regions) visit(nested, inner, known);
       continue;

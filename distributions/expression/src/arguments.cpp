@@ -17,7 +17,11 @@ ParamValue part_of_tensor(const Argument& slot, const NamedParam& param) {
   }
   if (slot.axis >= rank && slot.part != Part::table) return Scalar(0);
   if (slot.part == Part::extent) return Scalar(tensor->shape()[slot.axis]);
-  if (slot.part == Part::stride) return Scalar(tensor->strides()[slot.axis]);
+  if (slot.part == Part::stride) {
+    const i64 stride = tensor->strides()[slot.axis];
+    // A dense table spares each element a 64-bit product.
+    return slot.axis + 1 == rank && stride == 1 ? ParamValue(Constant{1}) : Scalar(stride);
+  }
   if (tensor->size() == 0) {
     detail::reject("{} is empty; a table needs an element", detail::quoted(param.name));
   }

@@ -216,7 +216,8 @@ class Tracer {
     const auto input = [&](std::size_t n) { return terms_[node.inputs[n]].value; };
     Value offset = cast<i64>(input(1));
     for (std::size_t n = 2; n < node.inputs.size(); n += 2) {
-      offset = offset + (input(n) * cast<i64>(input(n + 1)));
+      const Value stride = cast<i64>(input(n + 1));
+      offset = offset + (stride.same_as(constant(DType::i64, 1)) ? input(n) : input(n) * stride);
     }
     const detail::Run table{.buffer = static_cast<u32>(input(0).bits()),
                             .length = constant(DType::u64, 0),

@@ -52,7 +52,7 @@ class FillTracer {
  private:
   /// Deals out the u32 numbers below `count` to the units.
   void for_each_item(Value count, FunctionRef<void(Value)> body) const {
-    const Value x = rows_.unit();
+    const Value x = rows_.unit() / schedule_.team;
     const Grouping grouping = geometry_.grouping;
     if (grouping.steps > 1) {
       const Value first =
@@ -62,9 +62,10 @@ class FillTracer {
         when(item < count, [&] { body(item); });
       });
     } else if (schedule_.grid_stride) {
-      const Value width = rows_.units();
+      const Value width = rows_.units() / schedule_.team;
+      const bool keeps_step = gathers_ || schedule_.team > 1;
       Var next(x);
-      loop_while([&] { return gathers_ ? plane_any(next < count) : next < count; },
+      loop_while([&] { return keeps_step ? plane_any(next < count) : next < count; },
                  [&] {
                    const Value item = next;
                    body(item);
@@ -107,9 +108,13 @@ class FillTracer {
                     values};
     if (job_.recipe.row) {
       const Run out{row.out.buffer, row.out.origin + (cast<u64>(index) * row.out.stride),
-                    rows_.input(slots_.sink_stride), rows_.input(slots_.sink_width)};
+                    job_.out.strides().back() == 1 ? constant(DType::u64, 1)
+                                                   : rows_.input(slots_.sink_stride),
+                    rows_.input(slots_.sink_width)};
+      std::optional<Value> lane;
+      if (schedule_.team > 1) lane = rows_.unit() % schedule_.team;
       job_.recipe.row(site, {out.length, stores ? std::optional(out) : std::nullopt,
-                             schedule_.has_room_for_notes});
+                             schedule_.has_room_for_notes, lane});
     } else {
       const Line results = job_.recipe.results(site);
       stored(results.at(0));
@@ -294,16 +299,25 @@ class FillTracer {
     };
     const Items items{select(is_full || is_last, gather(kept[1], left), 0), next - (next % batch),
                       gather(kept[2], ahead.as(DType::u32))};
-    const auto finish_item = [&](Value item, Value round) {
-      const Value unit = (item / batch) % width;
-      const Value number =
-          (((item / batch) - unit) * (batch / size_)) + (((item % batch) / size_) * width) + unit;
-      return finish((number * size_) + (item % size_), round);
+    const auto offset_of = [&](Value unit, Value first, Value bit) {
+      return first + ((((bit / size_) * width) + unit) * size_) + (bit % size_);
     };
     if (gathers_) {
-      when(plane_any(is_full) || is_last, [&] { finish_in_plane(items, is_last, finish_item); });
+      const Value unit = rows_.unit();
+      const auto item_at = [&](Value bit) {
+        return offset_of(unit, items.base - (unit * batch), bit);
+      };
+      when(plane_any(is_full) || is_last, [&] {
+        finish_in_plane(items, item_at, is_last, finish);
+        // They are zero or unwanted by now. Saying so frees their registers for the retries.
+        kept[1] = 0;
+        kept[2] = 0;
+      });
     } else {
-      later(items, false, finish_item);
+      later(items, false, [&](Value item, Value round) {
+        const Value unit = (item / batch) % width;
+        return finish(offset_of(unit, ((item / batch) - unit) * batch, item % batch), round);
+      });
     }
     kept[0] = next + size_ + select(is_full, (width - 1) * batch, 0);
   }

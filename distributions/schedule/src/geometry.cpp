@@ -78,7 +78,8 @@ Geometry::Geometry(const DeviceProperties& device, const Job& job, Goal purpose,
       goal(purpose),
       grouping(purpose == Goal::write ? job.recipe.grouping : Grouping{}),
       in_place(job.recipe.inputs.reads(job.out.data())),
-      takes_notes(job.recipe.takes_notes) {
+      takes_notes(job.recipe.takes_notes),
+      fills_a_plane(job.recipe.fills_a_plane) {
   const Positions& where = job.where;
   require_no_self_overlap(job.out.spec(), "the output");
   if (!where.shifts.empty()) require_suitable_shifts(job);
@@ -91,12 +92,12 @@ Geometry::Geometry(const DeviceProperties& device, const Job& job, Goal purpose,
     }
     if (!where.shifts.empty()) shifted_within = element_count(where.window->global_shape);
   }
-  add_walk_tracks(job);
   for (const Walk& walk : job.recipe.walks) {
     if (!walk.is_output) continue;
     require_own_memory(job, walk);
     in_place = in_place || job.recipe.inputs.reads(walk.tensor->data());
   }
+  add_walk_tracks(job);
   if (where.by_counters || where.index != nullptr || where.batch_rank != 0) add_number_track(job);
   const bool is_single = shape.empty();
   merge(job);

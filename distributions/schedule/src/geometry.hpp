@@ -36,6 +36,7 @@ struct Geometry {
 
   /// As the recipe says.
   bool takes_notes = false;
+  bool fills_a_plane = false;
 
   /// A band starts at different places of a group along its length, so it is several groups wide.
   /// Any other band is one group, and the first may start before row 0.

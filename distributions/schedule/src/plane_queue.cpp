@@ -11,24 +11,23 @@ namespace {
 
 /// The place of set bit number `n`, counted from 0.
 Value place_of_set_bit(Value bits, Value n) {
-  Value place = constant(DType::u32, 0);
+  Value above = constant(DType::u32, plane_size);
   for (u32 width = plane_size / 2; width != 0; width /= 2) {
-    const Value further = place + width;
-    place = select(popcount(bits << (plane_size - further)) <= n, further, place);
+    above = select(popcount(bits << (above - width)) <= n, above - width, above);
   }
-  return place;
+  return plane_size - above;
 }
 
 }  // namespace
 
-void finish_in_plane(const Items& items, Value is_last, FunctionRef<Value(Value, Value)> body) {
+void finish_in_plane(const Items& items, FunctionRef<Value(Value)> item_at, Value is_last,
+                     FunctionRef<Value(Value, Value)> body) {
   Builder& builder = Builder::current();
   std::vector<Var> held;
-  Value lower_lanes;
+
   builder.outside(0, [&] {
     while (held.size() < 2) held.emplace_back(DType::u32, 0);
     held.emplace_back(false);
-    lower_lanes = (1 << cast<u32>(Unit().unit_pos_plane())) - 1;
   });
   Var& item = held[0];
   Var& round = held[1];
@@ -37,6 +36,7 @@ void finish_in_plane(const Items& items, Value is_last, FunctionRef<Value(Value,
   Var bits(items.bits);
   const auto deal = [&] {
     const Value own = bits;
+    const Value lower_lanes = (1 << cast<u32>(Unit().unit_pos_plane())) - 1;
     // A unit is about to store over what another has stored.
     const Value offers = builder.append({.op = Op::ballot, .type = DType::u32, .immediate = 1},
                                         std::array{own != 0});
@@ -46,7 +46,7 @@ void finish_in_plane(const Items& items, Value is_last, FunctionRef<Value(Value,
     const Value takes = !is_holding.get() && rank < popcount(offers);
     const Value giver = place_of_set_bit(offers, rank);
     const Value ahead = plane_ballot(((items.ahead >> bit) & 1) != 0);
-    item = select(takes, plane_shuffle(items.base + bit, giver), item);
+    item = select(takes, plane_shuffle(item_at(bit), giver), item);
     round = select(takes, (ahead >> giver) & 1, round);
     is_holding = is_holding || takes;
     bits = select(popcount(offers & lower_lanes) < popcount(takers), own & ~(1 << bit), own);

@@ -30,6 +30,7 @@ RowSlots::RowSlots(Inputs& inputs, const Job& job, const Geometry& geometry,
   }
   if (job.recipe.row) {
     sink_width = inputs.number(DType::u64, job.out.shape().back());
+    inputs.bake("dense_rows", job.out.strides().back() == 1);
     sink_stride = inputs.number(DType::u64, job.out.strides().back());
   }
   if (!job.where.shifts.empty()) shifts = bind_shifts(inputs, job);

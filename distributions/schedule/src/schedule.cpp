@@ -49,15 +49,16 @@ Schedule schedule_for(const DeviceProperties& device, const Geometry& geometry) 
   return {.dim = has_rows ? CubeDim{1, units} : CubeDim{units},
           .grid_stride = geometry.grouping.steps == 1,
           .shares_cubes = has_rows,
-          .has_mailbox = geometry.in_place};
+          .has_mailbox = geometry.in_place,
+          .team = geometry.fills_a_plane && !has_rows ? plane_size : 1};
 }
 
 Grid grid_for(const DeviceProperties& device, const Geometry& geometry, const Schedule& schedule) {
   const Grouping grouping = geometry.grouping;
   const u64 rows = geometry.rows();
   const u64 segments = geometry.segments();
-  const u64 items =
-      ceil_div(geometry.items(), u64{grouping.pitch} * grouping.steps) * grouping.pitch;
+  const u64 items = ceil_div(geometry.items(), u64{grouping.pitch} * grouping.steps) *
+                    grouping.pitch * schedule.team;
   const u64 units = schedule.grid_stride
                         ? ceil_div(items, passes_for(device, geometry, items * rows * segments))
                         : items;

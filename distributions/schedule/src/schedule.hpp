@@ -20,6 +20,8 @@ struct Schedule {
   bool rolls_loops = false;
   /// A GPU has too little shared memory for that.
   bool has_room_for_notes = false;
+  /// The units that make one item together: 1, or a plane.
+  u32 team = 1;
 };
 
 /// The part that each launch chooses.

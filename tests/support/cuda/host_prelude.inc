@@ -103,7 +103,15 @@ inline const u32* meet(u32 value) {
   threadIdx = own;
   return values;
 }
-inline u32 __shfl_sync(u32, u32 value, u32 lane) { return meet(value)[lane % 32]; }
+template <class T> T __shfl_sync(u32, T value, u32 lane) {
+  u32 words[sizeof(T) / 4];
+  __builtin_memcpy(words, &value, sizeof value);
+  for (u32& word : words) word = meet(word)[lane % 32];
+  return __builtin_bit_cast(T, words);
+}
+template <class T> T __shfl_xor_sync(u32 members, T value, u32 distance) {
+  return __shfl_sync(members, value, threadIdx.x ^ distance);
+}
 inline u32 __ballot_sync(u32, bool vote) {
   const u32* votes = meet(vote);
   u32 bits = 0;

@@ -4,31 +4,6 @@
 namespace randjit::families {
 namespace {
 
-struct Quick {
-  Value value;
-  Value may_carry;
-};
-
-Quick quick_product(Value word, Value count) {
-  const auto in_full = [&] { return Quick{mul_hi(word, count), word * count >= 0 - count}; };
-  if (count.type() == DType::u32) return in_full();
-  Var value(DType::u64, 0);
-  Var may_carry(false);
-  const auto keep = [&](const Quick& quick) {
-    value = quick.value;
-    may_carry = quick.may_carry;
-  };
-  // Vector units multiply only words, and most counts are one.
-  const auto by_a_word = [&] {
-    const Value factor = low_half(count);
-    const Value part = high_half(word) * factor;
-    const Value middle = part + mul_hi(low_half(word), factor);
-    keep({cast<u64>(mul_hi(high_half(word), factor) + cast<u32>(middle < part)), ~middle == 0});
-  };
-  when(high_half(count) == 0, by_a_word, [&] { keep(in_full()); });
-  return {value, may_carry};
-}
-
 /// floor(count * fraction), where the fraction is one word and then 64 more bits. Those matter only
 /// if they can carry into the result. A count that has wrapped to 0 takes the word as it is.
 Value below(const Draws& draws, Value count) {
@@ -43,9 +18,8 @@ Value below(const Draws& draws, Value count) {
     return draws.seldom(count != 0 && low >= 0 - count,
                         select(count == 0, word, mul_hi(word, count)), exact);
   }
-  const Quick quick = quick_product(word, count);
-  Var result(quick.value);
-  Var may_carry(quick.may_carry);
+  Var result(mul_hi(word, count));
+  Var may_carry(low >= 0 - count);
   rarely(count - 1 > (max_bits(count.type()) >> 7), [&] {
     result = exact();
     may_carry = false;

@@ -2,6 +2,7 @@
 
 #include "cholesky.hpp"
 #include "families.hpp"
+#include "randjit/core/cooperate.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/word_math.hpp"
 #include "randjit/distributions/event.hpp"
@@ -114,7 +115,46 @@ void sample_band(const Draws& draws, Event& event, Value band, MakeNormals make_
   }
 }
 
+/// Each unit sums half a band. It makes one tile's normals in 32, and gets the rest from the
+/// others.
+void sample_in_plane(const Draws& draws, Event& event, Value lane) {
+  constexpr u32 rows = band_rows / 2;
+  Var next(event.begin() - (event.begin() % rows));
+  loop_while([&] { return plane_any(next < event.end()); },
+             [&] {
+               const Value first = next + cast<u64>(lane * rows);
+               const Value start =
+                   (min(first, event.length() - 1) / band_rows) * band_size(event.length());
+               const Value own_tiles = cast<u32>(cast<i32>(event.table(start)));
+               const Value tiles = plane_max(own_tiles);
+               std::vector<Var> sums;
+               while (sums.size() < rows) sums.emplace_back(draws.real(), 0);
+               repeat((tiles + (plane_size - 1)) / plane_size, [&](Value lap) {
+                 const Value before = lap * plane_size;
+                 const Line made = tile_normals(draws.revisit(before + lane));
+                 repeat(min(tiles - before, plane_size), [&](Value maker) {
+                   Line normals;
+                   for (const Value& normal : made) normals.push_back(plane_shuffle(normal, maker));
+                   when(before + maker < own_tiles, [&] {
+                     const Value tile =
+                         start + 1 + (first % band_rows) + (cast<u64>(before + maker) * tile_size);
+                     for (u64 n = 0; n < tile_columns * rows; ++n) {
+                       const Value entry =
+                           event.table(tile + (((n / rows) * band_rows) + (n % rows)));
+                       sums[n % rows] = fma(entry, normals[n / rows], sums[n % rows]);
+                     }
+                   });
+                 });
+               });
+               Line values;
+               for (u64 n = 0; n < rows; ++n) values.push_back(event.param(0, first + n) + sums[n]);
+               event.put_line(first, values);
+               next = next + (rows * plane_size);
+             });
+}
+
 void sample(const Draws& draws, Event& event) {
+  if (const std::optional<Value> lane = event.lane()) return sample_in_plane(draws, event, *lane);
   const auto make_normals = [&](Value first, Value end, FunctionRef<void(Value, const Line&)> use) {
     repeat(end - first,
            [&](Value step) { use(first + step, tile_normals(draws.revisit(first + step))); });
@@ -146,7 +186,8 @@ FamilySpec multivariate_normal() {
                                                 .example_length = 3,
                                                 .table = {.size = table_size, .fill = fill_table},
                                                 .sample = sample,
-                                                .takes_notes_from = band_rows + 1}),
+                                                .takes_notes_from = band_rows + 1,
+                                                .fills_a_plane_from = 96}),
       .spread = [](std::span<const f64> params) {
         return Spread{params[0], std::sqrt(params[1])};
       }};

@@ -13,20 +13,23 @@ std::span<const u32> directions_for(i64 dimensions) {
     detail::reject("sobol: the last axis is {}; a point has at most {} dimensions", dimensions,
                    detail::sobol_dimensions);
   }
-  return detail::sobol_directions().first(dimensions * detail::sobol_bits);
+  return detail::sobol_directions().first((dimensions + detail::sobol_line) * detail::sobol_bits);
 }
 
 void sample(const Draws& draws, Event& event) {
   const detail::Origin origin = draws.source().origin().value();
   draws.require(high_half(origin.position) == 0, "sobol: there are only 2^32 points");
   const Value scrambles = event.param(0, event.begin()) != 0;
-  const Value first = low_half(event.begin());
-  repeat(low_half(event.end()) - first, [&](Value step) {
-    const Value fraction =
-        detail::sobol_coordinate([&](Value index) { return event.table(index); },
-                                 low_half(origin.position), first + step, origin.key, scrambles);
-    const Value unit = to_unit(draws.real() == DType::f64 ? fraction : high_half(fraction));
-    event.put(first + step, draws.below(unit, 1));
+  constexpr u32 line = detail::sobol_line;
+  repeat(low_half(event.end() - event.begin() + (line - 1)) / line, [&](Value step) {
+    const Value first = low_half(event.begin()) + (step * line);
+    Line values =
+        detail::sobol_coordinates([&](Value index) { return event.table(index); },
+                                  low_half(origin.position), first, line, origin.key, scrambles);
+    for (Value& value : values) {
+      value = draws.below(to_unit(draws.real() == DType::f64 ? value : high_half(value)), 1);
+    }
+    event.put_line(first, values);
   });
 }
 

@@ -75,8 +75,10 @@ class EventLowering {
 
     const EventSampling* sampling = &sampling_;
     if (makes_rows_) {
-      const i64 least = family_.spec().event->takes_notes_from;
-      recipe_.takes_notes = recipe_.inputs.bake("notes", least != 0 && length >= least);
+      const auto reaches = [&](i64 least) { return least != 0 && length >= least; };
+      const EventSpec& spec = *family_.spec().event;
+      recipe_.takes_notes = recipe_.inputs.bake("notes", reaches(spec.takes_notes_from));
+      recipe_.fills_a_plane = recipe_.inputs.bake("planes", reaches(spec.fills_a_plane_from));
       recipe_.row = [=](const Site& at, const RowSink& sink) { sampling->row(at, sink); };
       return;
     }

@@ -19,6 +19,7 @@ struct Target {
   /// Takes a u64 offset from `begin`, which may be out of range, and a line as it is stored.
   FunctionRef<void(Value, const Line&)> store;
   bool has_room_for_notes = false;
+  std::optional<Value> lane{};
 };
 
 class TracedEvent final : public Event {
@@ -71,6 +72,8 @@ class TracedEvent final : public Event {
     notes().store(place_of_note(index), std::array{value});
   }
   Value noted(Value index) override { return notes().load(place_of_note(index), 1)[0]; }
+
+  std::optional<Value> lane() const override { return target_.lane; }
 
   void put(Value component, Value value) override { put_line(component, std::array{value}); }
 
@@ -156,7 +159,7 @@ void EventSampling::row(const Site& at, const RowSink& sink) const {
   const auto store = [&](Value index, const Line& line) {
     if (sink.out) sink.out->store(index, line);
   };
-  const Target target{at[begin], sink.width, store, sink.has_room_for_notes};
+  const Target target{at[begin], sink.width, store, sink.has_room_for_notes, sink.lane};
   TracedEvent event(*this, at, target);
   ElementSource source(base.engine, key_at(at), at[draw]);
   const EventSpec& spec = *base.family->spec().event;

@@ -22,8 +22,8 @@ Value QuasiPoint::next_coordinate() {
   });
   dimension_ = min(dimension + 1, sobol_dimensions);
   const Run table{.buffer = directions_, .length = constant(DType::u32, 0), .checked = false};
-  return sobol_coordinate([&](Value index) { return table.load(index, 1)[0]; }, number_,
-                          min(dimension, sobol_dimensions - 1), key_, true);
+  return sobol_coordinates([&](Value index) { return table.load(index, 1)[0]; }, number_,
+                           min(dimension, sobol_dimensions - 1), 1, key_, true)[0];
 }
 
 Value normal_quantile(Value fraction) {

@@ -55,36 +55,39 @@ std::span<const u32> sobol_directions() {
       u32 shift = sobol_bits;
       for (const u32 m : odd_numbers(dimension)) directions.push_back(reversed(m << --shift));
     }
+    directions.resize(directions.size() + (u64{sobol_line} * sobol_bits));
     return directions;
   }());
   return table;
 }
 
-Value sobol_coordinate(FunctionRef<Value(Value)> direction, Value number, Value dimension,
+Line sobol_coordinates(FunctionRef<Value(Value)> direction, Value number, Value first, u32 count,
                        const Quad<Value>& key, Value scrambles) {
   constexpr u32 bits_in_turn = 4;
-  Var digits(DType::u32, 0);
+  std::vector<Var> digits;
+  while (digits.size() < count) digits.emplace_back(DType::u32, 0);
   Var rest(number ^ (number >> 1));
-  Var next(dimension * sobol_bits);
+  Var next(first * sobol_bits);
   loop_while([&] { return rest != 0; },
              [&] {
-               Value sum = digits;
+               Line sums(digits.begin(), digits.end());
                for (u32 bit = 0; bit < bits_in_turn; ++bit) {
                  const Value mask = bitcast<u32>(bitcast<i32>(rest << (31 - bit)) >> 31);
-                 sum = sum ^ (direction(next + bit) & mask);
+                 for (u32 n = 0; n < count; ++n) {
+                   sums[n] = sums[n] ^ (direction(next + ((n * sobol_bits) + bit)) & mask);
+                 }
                }
-               digits = sum;
+               std::ranges::copy(sums, digits.begin());
                rest = rest >> bits_in_turn;
                next = next + bits_in_turn;
              });
-  return choose(
-      scrambles,
-      [&] {
-        const Quad<Value> seeds = child_key(key, Tag::scramble, dimension);
-        const Value high = reversed(scrambled(digits, seeds));
-        return join((high * u32{0x9E3779B9}) ^ seeds[3], high);
-      },
-      [&] { return join(constant(DType::u32, 0), reversed(digits.get())); });
+  Line fractions;
+  for (u32 n = 0; n < count; ++n) {
+    const Quad<Value> seeds = child_key(key, Tag::scramble, first + n);
+    const Value high = reversed(select(scrambles, scrambled(digits[n], seeds), digits[n]));
+    fractions.push_back(join(select(scrambles, (high * u32{0x9E3779B9}) ^ seeds[3], 0), high));
+  }
+  return fractions;
 }
 
 }  // namespace randjit::detail

@@ -41,6 +41,9 @@ class Event {
   virtual void note(Value index, Value value) = 0;
   virtual Value noted(Value index) = 0;
 
+  /// If the units of a plane make the draw together, this one's u32 lane.
+  virtual std::optional<Value> lane() const { return {}; }
+
   /// Stores a component if it is wanted.
   virtual void put(Value component, Value value) = 0;
   /// Likewise for the components from `first` on, which a device can then store at once.
@@ -96,6 +99,8 @@ struct EventSpec {
   std::function<void(const Draws&, Event&)> sample_short{};
   /// Draws of at least this many components are made sooner with notes. 0 if none are.
   i64 takes_notes_from = 0;
+  /// Likewise by a whole plane, on a GPU.
+  i64 fills_a_plane_from = 0;
   /// No parameter gives a draw's length, which is that of the global shape's last axis.
   bool has_any_length = false;
   /// Optional, with `has_any_length`: the table for that length, which must last for ever.

@@ -124,6 +124,8 @@ struct RowSink {
   std::optional<Run> out;
   /// Whether the kernel's cubes have memory to spare, if the recipe `takes_notes`.
   bool has_room_for_notes = false;
+  /// If a whole plane makes the row together, this unit's u32 place in it.
+  std::optional<Value> lane{};
 };
 
 using ElementFunction = std::function<Value(const Site&)>;
@@ -157,6 +159,8 @@ struct Recipe {
   std::function<void(const Site&, const RowSink&)> row;
   /// `row` gains from memory of each unit's own.
   bool takes_notes = false;
+  /// `row` is long enough to keep a plane busy.
+  bool fills_a_plane = false;
 
   /// If `grouping` gives a size: the values that `element` gives at a group's sites, which can
   /// share blocks among them. If it breaks a requirement, `element` is used to find out where.
