@@ -10,7 +10,7 @@ elseif(NOT RANDJIT_WITH_LLVM)
 endif()
 
 # Each example checks its own result.
-foreach(example custom_kernel custom_family attention_dropout jax_weights)
+foreach(example reduction custom_kernel custom_family attention_dropout jax_weights)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE randjit::randjit)
   add_test(NAME example.${example} COMMAND ${example} ${RANDJIT_EXAMPLE_DEVICE})
