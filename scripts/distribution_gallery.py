@@ -61,6 +61,7 @@ CASES: dict[str, tuple[dict[str, Any], Any]] = {
     "multinomial": ({"n": 30, "weights": [2, 1, 1]}, stats.binom(30, 0.5)),
     "multivariate_normal": ({"mean": 0, "cov": [[4, 1], [1, 1]]}, stats.norm(0, 2)),
     "permutation": ({}, stats.randint(0, 10)),
+    "sobol": ({}, stats.uniform()),
 }
 LENGTHS = {"dirichlet": 3, "multinomial": 3, "multivariate_normal": 2, "permutation": 10}
 

@@ -109,7 +109,8 @@ void Summary::add_finite(const TensorRef& chunk, u64 count, Wide one_of_them) {
     return widened(reduce(client_, reduction, samples)[0].values[0]);
   };
   const NamedParam other{"other", as_scalar(one_of_them)};
-  const Samples finite = of("where(abs(x) < inf, x, other)", chunk, dtype_, {other});
+  const Samples finite = of("where(abs(x) < inf, x, other)", chunk,
+                            dtype_ == DType::boolean ? DType::u8 : dtype_, {other});
   const Wide least = take(Reduction::min, finite);
   const Wide greatest = take(Reduction::max, finite);
   least_ = std::min(least_, least);

@@ -81,6 +81,8 @@ TEST_P(Cpu, ManyThreadsCompileAndLaunchAtOnce) {
 }
 
 TEST_P(Cpu, AChildForkedAmidCompilesAndLaunchesWorks) {
+  // A fork while another thread made the test's own static kernel would strand its guard.
+  ASSERT_TRUE(covers_once(client(), {1}, {}));
   const std::jthread launching([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) EXPECT_TRUE(large_launch_works(client()));
   });

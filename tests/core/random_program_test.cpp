@@ -82,6 +82,8 @@ TEST(RandomProgram, TheUsualOnesUseEveryOperationAndType) {
   std::bitset<static_cast<std::size_t>(Op::each_unit)> operations;
   // The tests of invalid elements cover it.
   operations.set(static_cast<std::size_t>(Op::fail));
+  // Its result depends on timing. The tests of Ctrl-C cover it.
+  operations.set(static_cast<std::size_t>(Op::interrupted));
   std::bitset<all_dtypes.size()> types;
   for (u64 n = 0; n < 2 * usual_programs; ++n) {
     const detail::Program program =

@@ -58,7 +58,9 @@ class Registered : public test::DeviceTest {
     SCOPED_TRACE(
         fmt::format("{} {} {}", distribution.family().name(), name_of(dtype), name_of(engine)));
     const Family& each = distribution.family();
-    Window shifted{each.example_shape(i64{1} << 40), {(i64{1} << 34) - 37}};
+    // There are only 2^32 Sobol points.
+    const i64 carry = i64{1} << (each.name() == "sobol" ? 31 : 34);
+    Window shifted{each.example_shape(i64{1} << 40), {carry - 37}};
     if (each.spans_last_axis()) shifted.start.push_back(0);
     const i64 many = 9001 / element_count(each.example_shape(1));
     for (const auto& [size, window] :

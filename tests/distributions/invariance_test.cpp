@@ -303,6 +303,20 @@ TEST_P(Invariance, EveryRegisteredFamily) {
       continue;
     }
     const Dims shape = each.example_shape(41);
+    if (each.name() == "sobol") {
+      // It has 2^32 points and takes no index, so each is compared with a window of its own.
+      Window points{each.example_shape(i64{1} << 32), {(i64{1} << 31) - 20, 0}};
+      const Bits together =
+          sample_bits(client(), key, each.example(), dtype, shape, {.window = points});
+      Bits alone;
+      for (; alone.size() < together.size(); ++points.start[0]) {
+        std::ranges::copy(sample_bits(open_device("reference"), key, each.example(), dtype,
+                                      each.example_shape(1), {.window = points}),
+                          std::back_inserter(alone));
+      }
+      EXPECT_EQ(together, alone);
+      continue;
+    }
     const Window window{each.example_shape(i64{1} << 40), {(i64{1} << 34) - 20, 0}};
     std::vector<i64> positions(element_count(shape));
     std::iota(positions.begin(), positions.end(), window.start[0] * shape[1]);

@@ -65,6 +65,14 @@ u32 defined_word(Engine engine, u64 position) {
     for (u64 n = 0; n < number / 64 % 32 * 4 + position % 4; ++n) step_hybrid(state);
     return step_hybrid(state);
   }
+  if (engine == Engine::philox_sfc32) {
+    auto [a, b, c, counter] =
+        block(key, (u64{1} << 58) ^ ((position / 4096 * 1024) + (position % 64)));
+    for (u64 n = 0; n < position / 64 % 64; ++n) {
+      std::tie(a, b, c) = std::tuple(b ^ (b >> 9), 9 * c, std::rotl(c, 21) + a + b + counter++);
+    }
+    return a + b + counter;
+  }
   return block(key, number, engine == Engine::philox4x32_7 ? 7 : 10)[position % 4];
 }
 

@@ -57,7 +57,7 @@ TEST(Parsing, BadTextIsRefused) {
       {"normal() ^ 2", "write a power as **"},
       {"normal(std=1, 0)", "column 15: an argument without a name"},
       {"normal(0, sd=1)", "column 11: unknown normal parameter"},
-      {"1 + categorical([1, 2])", "must stand alone"},
+      {"1 + dirichlet([1, 2])", "must stand alone"},
       {"1 + normal(sd=1)", "column 12: unknown normal parameter \"sd\" (did you mean std?)"},
       {"1 + normal(0, mean=1)", "got mean twice"},
       {"1 + normal(0, 1, 2)", "got 3 parameters; it takes 2"},

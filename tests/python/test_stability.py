@@ -33,6 +33,7 @@ def from_key(source: rj.Key | rj.Generator) -> list[Any]:
 PICKLES: dict[str, Callable[[Any], Any]] = {
     "Key": from_key,
     "Generator": from_key,
+    "Estimate": lambda estimate: [estimate.mean, estimate.sem],
     "bits": lambda function: function(rj.key(42), 3).tolist(),
     "Stream": lambda stream: twice(lambda: stream.sample("normal", 3)),
     "cubek": lambda stream: twice(lambda: stream.random_uniform(0, 1, np.empty(3, np.float32))),

@@ -13,6 +13,8 @@
 #include "randjit/backends/detail/caching_device.hpp"
 #include "randjit/backends/detail/cpu.hpp"
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/distributions/event.hpp"
+#include "randjit/distributions/registry.hpp"
 #include "support/paths.hpp"
 #include "support/spawn.hpp"
 
@@ -56,7 +58,16 @@ class Runner {
 
   void* allocate(u64 bytes) { return code_ + code_size + take(data_used_, bytes, data_size); }
 
-  u64 offset_of(u64 address) const {
+  u64 offset_of(u64 address) {
+    // The one table that the library holds in memory of its own.
+    const std::span directions = family("sobol").spec().event->fixed_table(3667);
+    if (address == std::bit_cast<u64>(directions.data())) {
+      if (directions_ == nullptr) {
+        directions_ = std::memcpy(allocate(directions.size_bytes()), directions.data(),
+                                  directions.size_bytes());
+      }
+      address = std::bit_cast<u64>(directions_);
+    }
     const u64 offset = address - std::bit_cast<u64>(code_ + code_size);
     if (offset >= data_size) detail::reject("the emulator cannot reach memory of the host's own");
     return offset;
@@ -109,6 +120,7 @@ class Runner {
   int socket_ = -1;
   u64 code_used_ = 0;
   u64 data_used_ = 0;
+  void* directions_ = nullptr;
   std::string imports_;
 };
 

@@ -2,6 +2,7 @@
 #include "calls.hpp"
 #include "randjit/core/detail/fail.hpp"
 
+#include <cstring>
 #include "unlocked.hpp"
 
 namespace randjit::python {
@@ -11,12 +12,25 @@ bool is_same_view(const TensorRef& a, const TensorRef& b) {
   return a.data() == b.data() && a.spec() == b.spec() && a.place() == b.place();
 }
 
+/// Data that an expression turns into a table gets a new one each time it is bound.
+bool holds_same(const ParamValue& a, const ParamValue& b) {
+  if (const Scalar* number = detail::number_in(a))
+    return number->bits() == detail::number_in(b)->bits();
+  const auto& first = std::get<TensorRef>(a);
+  const auto& second = std::get<TensorRef>(b);
+  return is_same_view(first, second) ||
+         (first.spec() == second.spec() &&
+          std::memcmp(first.data(), second.data(), first.extent().size()) == 0);
+}
+
 /// A call's arguments, with the Python objects that they borrow.
 struct Call {
-  Call(nb::handle spec, const nb::dict& keywords)
-      : arguments(keywords),
-        distribution(arguments.distribution(to_text(spec, "spec"))),
-        index(arguments.options().index) {}
+  explicit Call(const nb::dict& keywords) : arguments(keywords), index(arguments.options().index) {}
+
+  const Distribution& bound(nb::handle spec) {
+    if (!distribution) distribution = arguments.distribution(to_text(spec, "spec"));
+    return *distribution;
+  }
 
   bool has_arrays() const {
     const auto is_array = [](const NamedParam& param) {
@@ -27,7 +41,6 @@ struct Call {
 
   /// Of one with the same text and objects.
   bool reads_same_memory(const Call& other) const {
-    if (distribution.family().id() != other.distribution.family().id()) return false;
     if (index && !is_same_view(*index, *other.index)) return false;
     return std::ranges::equal(
         arguments.params(), other.arguments.params(), [](const NamedParam& a, const NamedParam& b) {
@@ -36,8 +49,14 @@ struct Call {
         });
   }
 
+  /// Of one that reads the same memory.
+  bool has_same_data(Call& other, nb::handle spec) {
+    return bound(spec).family().id() == other.bound(spec).family().id() &&
+           std::ranges::equal(bound(spec).params(), other.bound(spec).params(), holds_same);
+  }
+
   Arguments arguments;
-  Distribution distribution;
+  std::optional<Distribution> distribution;
   /// As it was given. The arguments' own may be a copy on the device.
   std::optional<TensorRef> index;
 };
@@ -49,12 +68,12 @@ class OwningPlan {
   OwningPlan(nb::handle spec, nb::handle shape, nb::handle dtype, const nb::dict& keywords)
       : spec_(nb::borrow(spec)),
         keywords_(keywords),
-        call_(std::make_shared<Call>(spec, keywords)),
+        call_(std::make_shared<Call>(keywords)),
         client_(call_->arguments.client(Place::host())),
         has_arrays_(call_->has_arrays()),
         out_(TensorSpec::dense(
-            dtype_or_default(dtype, call_->distribution),
-            shape_or_default(shape, call_->distribution, call_->arguments.options()))),
+            dtype_or_default(dtype, call_->bound(spec)),
+            shape_or_default(shape, call_->bound(spec), call_->arguments.options()))),
         plan_(prepared(*call_)) {}
 
   void fill(nb::handle out, nb::handle key, bool frozen) {
@@ -67,8 +86,8 @@ class OwningPlan {
                      out_.shape.to_string());
     }
     if (has_arrays_) {
-      const auto now = std::make_shared<Call>(spec_, keywords_);
-      if (!now->reads_same_memory(*call_)) {
+      const auto now = std::make_shared<Call>(keywords_);
+      if (!now->reads_same_memory(*call_) || (!frozen && !now->has_same_data(*call_, spec_))) {
         plan_ = prepared(*now);
         call_ = now;
       }
@@ -86,7 +105,7 @@ class OwningPlan {
 
  private:
   Plan prepared(Call& call) const {
-    const Distribution distribution = call.arguments.upload(client_, call.distribution);
+    const Distribution distribution = call.arguments.upload(client_, call.bound(spec_));
     call.arguments.refresh_uploads(client_);
 
     std::optional<Plan> plan;

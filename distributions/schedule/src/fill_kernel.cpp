@@ -251,7 +251,7 @@ class FillTracer {
       const auto store_in_row = [&] {
         for (int n = 0; n < size_; ++n) {
           const Value from = corner + (n * pitch);
-          when(min(from, from + (pitch - 1)) < row.out.length,
+          when(from + (pitch - 1) < row.out.length + (pitch - 1),
                [&] { row.store(index(n), results_of(group, n)); });
         }
       };
@@ -400,10 +400,14 @@ class FillTracer {
 }  // namespace
 
 Program trace_fill_kernel(const Blueprint& blueprint) {
+  // A longer sampler leaves no registers for the plane's queue.
+  constexpr std::size_t longest_gathering = 2100;
   {
     FillTracer tracer(blueprint, false);
     Program program = tracer.trace();
-    if (!tracer.should_gather()) return program;
+    std::size_t length = 0;
+    program.walk(program.body, [&](Id /*id*/) { ++length; });
+    if (!tracer.should_gather() || length > longest_gathering) return program;
   }
   return FillTracer(blueprint, true).trace();
 }
