@@ -44,6 +44,9 @@ CASES: dict[str, tuple[dict[str, Any], Any]] = {
     "triangular": ({"low": 0, "mode": 1, "high": 4}, stats.triang(0.25, 0, 4)),
     "von_mises": ({"mean": 0, "kappa": 2}, stats.vonmises(2)),
     "inverse_gaussian": ({"mean": 1, "lam": 4}, stats.invgauss(0.25, scale=4)),
+    "power": ({"alpha": 3}, stats.powerlaw(3)),
+    "noncentral_chi_square": ({"df": 3, "nonc": 4}, stats.ncx2(3, 4)),
+    "noncentral_f": ({"df1": 5, "df2": 12, "nonc": 4}, stats.ncf(5, 12, 4)),
     "bernoulli": ({"p": 0.3}, stats.bernoulli(0.3)),
     "integers": ({"low": 1, "high": 7}, stats.randint(1, 7)),
     "rademacher": ({}, stats.rv_discrete(values=([-1, 1], [0.5, 0.5]))),
@@ -53,17 +56,28 @@ CASES: dict[str, tuple[dict[str, Any], Any]] = {
     "negative_binomial": ({"n": 5, "p": 0.3}, stats.nbinom(5, 0.3)),
     "hypergeometric": ({"good": 60, "bad": 140, "draws": 50}, stats.hypergeom(200, 60, 50)),
     "zipf": ({"alpha": 2.5}, stats.zipf(2.5)),
+    "logseries": ({"p": 0.8}, stats.logser(0.8)),
     "categorical": (
         {"weights": [3, 0, 5, 2]},
         stats.rv_discrete(values=([0, 2, 3], [0.3, 0.5, 0.2])),
     ),
     "dirichlet": ({"alpha": [3, 0.5, 2]}, stats.beta(3, 2.5)),
     "multinomial": ({"n": 30, "weights": [2, 1, 1]}, stats.binom(30, 0.5)),
+    "multivariate_hypergeometric": (
+        {"colors": [30, 20, 50], "draws": 40},
+        stats.hypergeom(100, 30, 40),
+    ),
     "multivariate_normal": ({"mean": 0, "cov": [[4, 1], [1, 1]]}, stats.norm(0, 2)),
     "permutation": ({}, stats.randint(0, 10)),
     "sobol": ({}, stats.uniform()),
 }
-LENGTHS = {"dirichlet": 3, "multinomial": 3, "multivariate_normal": 2, "permutation": 10}
+LENGTHS = {
+    "dirichlet": 3,
+    "multinomial": 3,
+    "multivariate_hypergeometric": 3,
+    "multivariate_normal": 2,
+    "permutation": 10,
+}
 
 
 def sample(name: str, params: dict[str, Any]) -> NDArray[np.float64]:

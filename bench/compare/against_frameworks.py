@@ -108,6 +108,10 @@ NUMPY: list[tuple[str, str, Callable[[Any, Any], Any]]] = [
     ("triangular(0, 1, 3)", "f32", method("triangular", 0, 1, 3)),
     ("von_mises(0, 4)", "f32", method("vonmises", 0, 4)),
     ("inverse_gaussian(1, 3)", "f32", method("wald", 1, 3)),
+    ("power(3)", "f32", method("power", 3)),
+    ("noncentral_chi_square(5, 2)", "f32", method("noncentral_chisquare", 5, 2)),
+    ("noncentral_f(5, 10, 2)", "f32", method("noncentral_f", 5, 10, 2)),
+    ("logseries(0.6)", "i64", method("logseries", 0.6)),
     ("bernoulli(0.3)", "bool", lambda g, x: g.random(dtype="f4", out=x) < 0.3),
     ("integers(0, 1000)", "i64", method("integers", 0, 1000)),
     (f"integers(0, {10**12})", "i64", method("integers", 0, 10**12)),
@@ -125,6 +129,11 @@ NUMPY += [
     ("dirichlet of 4", "f32", method("dirichlet", [1, 2, 3, 4], width=4)),
     ("multinomial(20) of 4", "i64", method("multinomial", 20, WEIGHTS, width=4)),
     ("multivariate_normal of 4", "f32", method("multivariate_normal", np.zeros(4), COV, width=4)),
+    (
+        "multivariate_hypergeometric of 4",
+        "i64",
+        method("multivariate_hypergeometric", [30, 20, 40, 10], 35, width=4),
+    ),
     ("permutation of 8", "i64", shuffles),
     ("permutation of the whole", "i64", lambda g, x: g.permutation(x.size)),
 ]

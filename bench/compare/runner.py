@@ -13,6 +13,7 @@ from typing import Any
 
 import against_frameworks
 import against_mkl
+import drop_in
 import features
 import monte_carlo
 import processes
@@ -20,13 +21,23 @@ import program
 import randjit as rj
 import shapes
 import tables
+import training
 from race import cores
 from rows import Effort, Row
 
 
 def all_rows() -> list[Row]:
     # The largest outputs come last, since their memory is kept.
-    modules = (against_mkl, against_frameworks, features, monte_carlo, processes, shapes)
+    modules = (
+        against_mkl,
+        against_frameworks,
+        drop_in,
+        training,
+        features,
+        monte_carlo,
+        processes,
+        shapes,
+    )
     return [row for module in modules for row in module.rows()]
 
 

@@ -2,6 +2,7 @@
 
 #include <dlpack/dlpack.h>
 #include <algorithm>
+#include <optional>
 
 #include "randjit/backends/detail/table.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -9,20 +10,29 @@
 
 namespace randjit::bindings {
 
-inline DType from_dlpack(DLDataType type) {
-  constexpr u8 boolean_code = 6;  // kDLBool, which Debian's header predates.
+inline std::optional<DType> find_dtype(DLDataType type) {
+  // Debian's header predates these.
+  constexpr u8 boolean_code = 6;
+  constexpr u8 e4m3fn_code = 10;
+  constexpr u8 e5m2_code = 12;
   const auto code_of = [](DType dtype) -> u8 {
     if (dtype == DType::boolean) return boolean_code;
     if (dtype == DType::bf16) return kDLBfloat;
+    if (is_quarter(dtype)) return dtype == DType::f8e5m2 ? e5m2_code : e4m3fn_code;
     if (is_float(dtype)) return kDLFloat;
     return is_signed(dtype) ? kDLInt : kDLUInt;
   };
   for (const DType dtype : all_dtypes) {
     if (type.code == code_of(dtype) && type.bits == bits_of(dtype) && type.lanes == 1) return dtype;
   }
+  return {};
+}
+
+inline DType from_dlpack(DLDataType type) {
+  if (const std::optional<DType> dtype = find_dtype(type)) return *dtype;
   detail::reject(
       "a tensor has DLPack type code {} with {} bits and {} lanes; it must hold booleans, "
-      "integers, or floats of 16 to 64 bits",
+      "integers, or floats of 16 to 64 bits, e4m3fn or e5m2",
       type.code, type.bits, type.lanes);
 }
 

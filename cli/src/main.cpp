@@ -50,7 +50,7 @@ void add_kernel_flags(CLI::App& command, RequestFlags& flags) {
       ->type_name("NAME=VALUE")
       ->trigger_on_parse();
   add_flag(command, "--dtype", "TYPE", flags.dtype,
-           "bool, u8 to u64, i8 to i64, f16, bf16, f32 or f64");
+           "bool, u8 to u64, i8 to i64, f8e4m3fn, f8e5m2, f16, bf16, f32 or f64");
   add_options(command, flags, Scope::kernel);
 }
 

@@ -43,7 +43,8 @@ std::string npy_type(DType dtype) {
 DType dtype_from(std::string_view descr) {
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   for (const DType type : all_dtypes) {
-    if (code == npy_type(type).substr(1)) return type;
+    // A file does not say which float of 8 bits it holds.
+    if (!is_quarter(type) && code == npy_type(type).substr(1)) return type;
   }
   reject("its dtype is {}; it must be a boolean, an integer or a float", quoted(descr));
 }

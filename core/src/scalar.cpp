@@ -6,14 +6,23 @@
 
 #include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/detail/float_env.hpp"
+#include "randjit/core/value.hpp"
 
 namespace randjit {
+namespace {
+
+u64 converted(DType to, DType from, u64 bits) {
+  if (!is_quarter(to) && !is_quarter(from)) return detail::convert(to, from, bits);
+  return cast(to, Value::from_bits(from, bits)).bits();
+}
+
+}  // namespace
 
 Scalar Scalar::from_bits(DType type, u64 bits) {
   if (is_signed(type)) return detail::sign_extend(type, bits);
   if (!is_float(type)) return bits;
   const detail::DefaultFloatEnv float_env;
-  return std::bit_cast<f64>(detail::convert(DType::f64, type, bits));
+  return std::bit_cast<f64>(converted(DType::f64, type, bits));
 }
 
 bool Scalar::fits(DType type) const {
@@ -32,7 +41,7 @@ bool Scalar::fits(DType type) const {
 
 u64 Scalar::bits_as(DType type) const {
   const detail::DefaultFloatEnv float_env;
-  return detail::convert(type, type_, bits_);
+  return converted(type, type_, bits_);
 }
 
 std::string Scalar::to_string() const {

@@ -9,6 +9,8 @@
 #include <map>
 #include <numbers>
 
+#include <boost/math/distributions/non_central_chi_squared.hpp>
+
 namespace randjit::test {
 namespace {
 
@@ -85,6 +87,20 @@ Real inverse_gaussian_cdf(Real mean, Real lam, Real x) {
          exp(2 * lam / mean + log_normal_tail(root * (x / mean + 1)));
 }
 
+Real noncentral_cdf(f64 df, f64 nonc, Real x) {
+  if (nonc > 1e6) return normal_cdf(sqrt(x - (df - 1)) - sqrt(Real{nonc}));
+  if (x < 1e-30) return exp(-nonc / 2) * gamma_cdf(df / 2, x / 2);
+  return x > 1e7 ? 1 : cdf(boost::math::non_central_chi_squared(df, nonc), static_cast<f64>(x));
+}
+
+Real noncentral_odds_cdf(Real a, Real b, Real mean, Real odds) {
+  Real sum = 0;
+  Real weight = exp(-mean);
+  for (int n = 0; n < 20 + (4 * mean); weight *= mean / ++n)
+    sum += weight * odds_cdf(a + n, b, odds);
+  return sum;
+}
+
 using Params = std::array<Real, 4>;
 using Cdf = Real (*)(const Params&, Real);
 
@@ -97,6 +113,8 @@ const std::map<std::string, Cdf> on_positive_numbers{
     {"gamma", [](const Params& p, Real x) { return gamma_cdf(p[0], x / p[1]); }},
     {"chi_square", [](const Params& p, Real x) { return gamma_cdf(p[0] / 2, x / 2); }},
     {"fisher_f", [](const Params& p, Real x) { return odds_cdf(p[0] / 2, p[1] / 2, x * p[0] / p[1]); }},
+    {"noncentral_chi_square", [](const Params& p, Real x) { return noncentral_cdf(p[0], p[1], x); }},
+    {"noncentral_f", [](const Params& p, Real x) { return noncentral_odds_cdf(p[0] / 2, p[1] / 2, p[2] / 2, x * p[0] / p[1]); }},
     {"inverse_gaussian", [](const Params& p, Real x) { return inverse_gaussian_cdf(p[0], p[1], x); }},
 };
 
@@ -137,6 +155,12 @@ const std::vector<Case> in_both_types{
     {"von_mises", {1e9, 1}}, {"von_mises", {0, 1e8}}, {"von_mises", {0, 3e38}},
     {"inverse_gaussian", {1, 2}}, {"inverse_gaussian", {1, 1e-6}}, {"inverse_gaussian", {1, 1e7}},
     {"inverse_gaussian", {1e20, 1e-20}}, {"inverse_gaussian", {1e-30, 1e-30}},
+    {"power", {3}}, {"power", {0.01}}, {"power", {1000}},
+    {"noncentral_chi_square", {2, 2}}, {"noncentral_chi_square", {3, 2}}, {"noncentral_chi_square", {1, 0}},
+    {"noncentral_chi_square", {1.01, 5}}, {"noncentral_chi_square", {0.99, 50}},
+    {"noncentral_chi_square", {0.01, 1}}, {"noncentral_chi_square", {0.5, 1e8}}, {"noncentral_chi_square", {7, 1e8}},
+    {"noncentral_f", {2, 10, 4}}, {"noncentral_f", {1, 2, 0}}, {"noncentral_f", {3, 1, 25}},
+    {"noncentral_f", {0.02, 0.05, 1}}, {"noncentral_f", {5, 1e30, 2}},
     {"truncated_normal", {0.5, 1, -2, 2}}, {"truncated_normal", {0, 1, -inf, inf}},
     {"truncated_normal", {0, 0.02, -2, 2}}, {"truncated_normal", {0, 1, 0, inf}},
     {"truncated_normal", {0, 1, 0.67, 4}}, {"truncated_normal", {0, 1, 0.68, inf}},
@@ -164,6 +188,7 @@ Law bounded_law(const std::string& family, const Params& p) {
   if (family == "beta") {
     return law([=](Real x) { return odds_cdf(p[0], p[1], x / (1 - x)); }, 0, 1, false);
   }
+  if (family == "power") return law([=](Real x) { return std::pow(x, p[0]); }, 0, 1, false);
   if (family == "pareto") {
     return law([=](Real x) { return -expm1(p[0] * log(p[1] / x)); }, p[1], inf);
   }

@@ -2,6 +2,7 @@
 
 #include "common.hpp"
 #include "randjit/core/kernel.hpp"
+#include "randjit/distributions/fill_list.hpp"
 #include "stream.hpp"
 
 #if __has_include(<cuda.h>)
@@ -162,6 +163,27 @@ TEST_F(StandIn, APreparedFillIsOneLaunchOfSixteenByteStores) {
   client.sync();
   EXPECT_EQ(counts().accesses_of_16_bytes - before.accesses_of_16_bytes, 2500);
   EXPECT_EQ(counts().accesses - before.accesses, 2502);
+}
+
+TEST_F(StandIn, HundredsOfTensorsTakeAFewLaunchesAndNoWait) {
+  const Client client = open(sm_90);
+  const Handle memory = client.empty(std::size_t{300} * 400 * sizeof(f32));
+  const Handle scratch = client.empty(1 << 16);
+  std::vector<TensorRef> outs;
+  std::vector<ListItem> items;
+  outs.reserve(300);
+  items.reserve(300);
+  for (i64 n = 0; n < 300; ++n)
+    items.push_back(
+        {&uniform, {&outs.emplace_back(memory, DType::f32, Dims{n + 1}, Dims{1}, 400 * n), 1}});
+  const Counts before = counts();
+  fill_list(client, some_key, items,
+            {.scratch = [&](std::size_t /*bytes*/) { return scratch.data(); }});
+  EXPECT_EQ(counts().launches, before.launches + 4);
+  EXPECT_EQ(counts().waits, before.waits);
+  EXPECT_EQ(counts().bytes_copied, before.bytes_copied);
+  EXPECT_EQ(counts().allocations, before.allocations);
+  client.sync();
 }
 
 TEST_F(StandIn, AnotherGpusContextStaysCurrentAndItsStreamIsRefused) {

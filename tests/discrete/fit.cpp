@@ -102,6 +102,20 @@ CountLaw hypergeometric_law(Real good, Real bad, Real draws) {
       [=](Real k) { return (good - k) * (draws - k) / ((k + 1) * (bad - draws + k + 1)); });
 }
 
+CountLaw logseries_law(Real p) {
+  if (p < 1e-18) return uniform_law(1, 2);
+  constexpr int summed = 2000;
+  std::vector<Real> sums{0};
+  for (int k = 1; k <= summed; ++k) sums.push_back(sums.back() + (std::pow(p, k) / k));
+  // From there on the terms' integral between midpoints is right to 1e-8.
+  const auto tail = [=](Real k) { return -std::expint((k + 0.5L) * std::log(p)); };
+  const auto sum_to = [=](Real k) {
+    if (k <= summed || p < 0.98) return sums[static_cast<std::size_t>(std::min<Real>(k, summed))];
+    return sums.back() + tail(summed) - (k * (1 - p) > 100 ? 0 : tail(k));
+  };
+  return {1, 0x1p63L - 1, [=](Real k) { return sum_to(k) / sum_to(0x1p63L); }};
+}
+
 CountLaw zipf_law(Real alpha) {
   constexpr int summed = 1000;
   std::vector<Real> sums{0};

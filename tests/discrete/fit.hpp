@@ -26,6 +26,7 @@ CountLaw geometric_law(Real p);
 CountLaw negative_binomial_law(Real n, Real p);
 CountLaw hypergeometric_law(Real good, Real bad, Real draws);
 CountLaw zipf_law(Real alpha);
+CountLaw logseries_law(Real p);
 CountLaw weighted_law(const std::vector<f64>& weights);
 
 inline constexpr Key fit_key = Key::from_seed(2025);

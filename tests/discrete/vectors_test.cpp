@@ -94,6 +94,47 @@ TEST(Multinomial, KeepsARareClassAfterACommonOne) {
   EXPECT_TRUE(follows(column(values, 1, 2), poisson_law(3)));
 }
 
+TEST(Multinomial, TakesLogits) {
+  const Numbers logits{1000, 992, -HUGE_VAL};
+  const std::array<NamedParam, 1> named{{{"logits", TensorRef::of(logits)}}};
+  const auto values =
+      draw_exact(family("multinomial").bind({Scalar(10'000)}, named), DType::i64, {many / 4, 3});
+  EXPECT_TRUE(follows(column(values, 1, 3), binomial_law(10'000, 1 / (1 + std::exp(8.0)))));
+  EXPECT_TRUE(follows(column(values, 2, 3), uniform_law(0, 1)));
+}
+
+TEST(MultivariateHypergeometric, SumsOfColorsAreHypergeometric) {
+  for (const Numbers& colors : {Numbers{30, 1, 0, 40, 29, 0}, {3e15, 2, 0, 9e15, 1e9, 5}}) {
+    const f64 total = std::reduce(colors.begin(), colors.end());
+    for (const f64 draws : {0.0, 7.0, std::floor(0.4 * total), total - 1}) {
+      const auto values =
+          draw_exact(family("multivariate_hypergeometric")(TensorRef::of(colors), draws),
+                     DType::i64, {many / 8, 6});
+      for (const u32 subset : {1, 2, 4, 8, 16, 32, 18, 63}) {
+        Numbers chosen;
+        Real good = 0;
+        for (std::size_t k = 0; k < colors.size(); ++k) {
+          chosen.push_back((subset >> k) & 1);
+          good += chosen[k] * colors[k];
+        }
+        const Real all = std::accumulate(colors.begin(), colors.end(), Real{0});
+        EXPECT_TRUE(follows(dot_rows(values, chosen), hypergeometric_law(good, all - good, draws)))
+            << draws << " draws, subset " << subset;
+      }
+    }
+  }
+}
+
+TEST(MultivariateHypergeometric, RefusesWhatNoUrnHolds) {
+  const auto draw = [](const Numbers& colors, f64 draws, DType dtype) {
+    draw_exact(family("multivariate_hypergeometric")(TensorRef::of(colors), draws), dtype, {3, 2});
+  };
+  EXPECT_REJECTS(draw({2, 3}, 6, DType::i64), "draws is 6", "sum of colors, 5");
+  EXPECT_REJECTS(draw({2, 3.5}, 1, DType::i64), "colors holds 3.5");
+  EXPECT_REJECTS(draw({2, -1}, 1, DType::i64), "colors[1] is -1");
+  EXPECT_REJECTS(draw({200, 300}, 128, DType::i8), "the dtype must hold");
+}
+
 TEST(Dirichlet, SumsOfSharesAreBeta) {
   // With a last alpha of 1, the others' sum has the CDF x^a, and the first over it is independent.
   for (const DType dtype : {DType::f32, DType::f64}) {

@@ -42,6 +42,18 @@ def assert_same(actual: Any, expected: Any) -> None:
     np.testing.assert_array_equal(actual.view(unsigned), expected.view(unsigned))
 
 
+def kept_chances(row, temperature=1, top_k=0, top_p=1, min_p=0):
+    """The law of a token, by a plain sort in f64."""
+    row = np.asarray(row, np.float64)
+    order = np.argsort(-row, kind="stable")[: top_k or None]
+    weights = np.exp((row[order] - row.max()) / temperature)
+    before = np.cumsum(weights) - weights
+    kept = ((before < top_p * weights.sum()) | (before == 0)) & (weights >= min_p)
+    chances = np.zeros(len(row))
+    chances[order[kept]] = weights[kept]
+    return chances / chances.sum()
+
+
 def run_python(code: str) -> str:
     """The output of a fresh interpreter, which must succeed."""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=600)

@@ -241,7 +241,7 @@ def test_a_discrete_draw_has_no_derivative(transform) -> None:
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
-def test_a_continuous_draws_parameter_refuses_a_tangent(transform) -> None:
+def test_a_continuous_draw_has_a_derivative_or_says_why_not(transform) -> None:
     def direct(x):
         return rjx.sample("normal", KEY, 3, mean=jax.lax.stop_gradient(x), std=x).sum()
 
@@ -251,11 +251,15 @@ def test_a_continuous_draws_parameter_refuses_a_tangent(transform) -> None:
     def held_fixed(x):
         return (x * rjx.sample("normal", KEY, 3, std=jax.lax.stop_gradient(x))).sum()
 
+    def chance(x):
+        return rjx.sample("normal() * bernoulli(p)", KEY, 3, p=x / 9).sum()
+
     wrap = TRANSFORMS[transform]
     for derivative in (jax.grad, jax.jacfwd):
-        for name, loss in (("std", direct), ("x", dropout)):
-            with pytest.raises(ValueError, match=f"{name} is being differentiated.*stop_gradient"):
-                derivative(wrap(loss))(LOGITS)
+        assert_same(derivative(wrap(direct))(LOGITS), rj.normal(KEY, 3))
+        assert (derivative(wrap(dropout))(LOGITS) == rj.bernoulli(KEY, 3) * [1, 1, 0]).all()
+        with pytest.raises(ValueError, match="p is being differentiated.*stop_gradient"):
+            derivative(wrap(chance))(LOGITS)
     assert_same(jax.grad(wrap(held_fixed))(LOGITS), rj.normal(KEY, 3, std=LOGITS))
 
 

@@ -169,8 +169,10 @@ def test_opcheck(keys: Any) -> None:
     ops = torch.ops.randjit
     torch.library.opcheck(ops.fill_, (torch.empty(6, 4), "normal", *place, *params))
     torch.library.opcheck(ops.filled, (torch.empty(6, 4), "normal", *place, *params))
-    torch.library.opcheck(ops.dropout, (x, 0.3, *place))
-    torch.library.opcheck(ops.stochastic_round, (x, torch.bfloat16, *place))
+    torch.library.opcheck(ops.dropout, (x, 0.3, *place, None))
+    torch.library.opcheck(ops.stochastic_round, (x, torch.bfloat16, *place, torch.tensor(2.0)))
+    torch.library.opcheck(ops.sample_logits, (x.detach(), WORDS, keys, "top_k", [2], []))
+    torch.library.opcheck(ops.fold_in, (torch.from_numpy(KEY.words()), torch.arange(3)))
 
 
 def test_compiled_code_follows_its_key(monkeypatch: pytest.MonkeyPatch, tmp_path: Any) -> None:

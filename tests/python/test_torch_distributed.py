@@ -172,6 +172,25 @@ def check_placements(mesh: DeviceMesh) -> None:
         rjt.fill_(DTensor.from_local(x, mesh, [Partial(), Replicate()]), "normal", KEY)
 
 
+def check_compiled_and_listed(mesh: DeviceMesh) -> None:
+    def step(x: Any, words: Any) -> Any:
+        noise = rjt.fill_(torch.empty_like(x), "normal", words, std=2)
+        return rjt.dropout(x, 0.5, words) + noise + rjt.stochastic_round(x, torch.float16, words)
+
+    def update(w: Any, m: Any) -> Any:
+        rjt.foreach_fill_([(w, m)], "z = normal(); w + z, z", KEY, w=[w])
+        return w + m
+
+    words, whole = torch.from_numpy(KEY.words()), rjt.sample("normal", KEY, (7, 10))
+    x = distribute_tensor(whole, mesh, [Shard(0)]).requires_grad_()
+    y = torch.compile(step, fullgraph=True, backend="aot_eager")(x, words)
+    assert torch.equal(y.full_tensor(), step(whole, words))
+    y.sum().backward()
+    assert torch.equal(x.grad.full_tensor(), 1 + rjt.dropout(torch.ones(7, 10), 0.5, words))
+    updated = update(x.detach().clone(), torch.empty_like(x))
+    assert torch.equal(updated.full_tensor(), update(whole.clone(), torch.empty_like(whole)))
+
+
 def run_rank(rank: int, ranks: int, rendezvous: Path) -> None:
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
@@ -186,6 +205,7 @@ def run_rank(rank: int, ranks: int, rendezvous: Path) -> None:
     if ranks == 3:
         check_language_models(mesh["dp"])
         check_wrappers()
+        check_compiled_and_listed(mesh["dp"])
     if ranks == 4:
         runpy.run_path(str(ROOT / "examples" / "sharded_init.py"))["initialise_and_check"]()
     dist.barrier()

@@ -276,7 +276,7 @@ def test_compiled_code_fills_a_parameter():
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
 def test_dynamo_stays_out_of_the_kernels(mode):
     def eager(x):
-        return torch.ops.randjit.dropout.default._op(x, 0.5, KEY._words, None, None, None)
+        return torch.ops.randjit.dropout.default._op(x, 0.5, KEY._words, *[None] * 4)
 
     graphs = []
     skipped = torch.compiler.disable(eager, recursive=False)

@@ -71,3 +71,12 @@ def check_keys_for_jax_random(target: Target) -> None:
     folded = jax.random.fold_in(jax.random.key(42, impl=rjx.native_prng), 7)
     wanted = rj.bits(KEY.fold_in(7), SHAPE, device="reference")
     expect.same("native_prng", jax.random.bits(folded, SHAPE), wanted)
+
+
+def check_gradients_and_tokens(target: Target) -> None:
+    require_jax_device(target)
+    logits = expect.normal()
+    by_std = jax.grad(lambda std: rjx.sample("normal", KEY, std=std).sum())(np.ones_like(logits))
+    expect.same("a gradient", by_std, logits)
+    tokens = jax.jit(lambda x: rjx.sample_logits(x, KEY, 0.8, 20, 0.9))(logits)
+    expect.same("tokens", tokens, rj.sample_logits(logits, KEY, 0.8, 20, 0.9))

@@ -193,3 +193,54 @@ def check_compile_with_inductor(target: Target) -> None:
     if not any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))):
         raise NotRun("Inductor needs a C compiler")
     train_compiled(target, mode="reduce-overhead")
+
+
+def check_the_mode_gives_the_cpus_numbers(target: Target) -> None:
+    def draws(device: Any) -> list[Any]:
+        torch.manual_seed(1)
+        ones = torch.ones(SHAPE, device=device)
+        plain = [torch.randn_like(ones), torch.randperm(99, device=device), torch.poisson(ones)]
+        return [*plain, torch.nn.functional.dropout(ones), torch.multinomial(ones, 1)]
+
+    with rjt.mode():
+        for ours, wanted in zip(draws(torch_device(target)), draws("cpu"), strict=True):
+            expect.same("an operator in the mode", ours, wanted)
+
+
+def check_a_graph_draws_afresh_in_the_mode(target: Target) -> None:
+    out, ones = empty(target), empty(target).fill_(1)
+    with rjt.mode():
+        replay = captured(target, lambda: out.normal_().add_(rjt.dropout(ones, 0.5)))
+        seen = {(replay(), out.sum().item())[1] for _ in range(3)}
+    if len(seen) != 3:
+        raise AssertionError("replays repeated their draws")
+    require_gpu(target)
+
+
+def check_gradients(target: Target) -> None:
+    alpha = empty(target).fill_(2.5).requires_grad_()
+    rjt.sample("gamma", KEY, alpha=alpha).sum().backward()
+    wanted = rj.sample("grad alpha: gamma", KEY, SHAPE, alpha=2.5, device="reference")
+    expect.same("a gradient", alpha.grad, wanted)
+
+
+def check_a_graph_of_a_list_and_of_tokens(target: Target) -> None:
+    tensors, words = [empty(target)[:rows].clone() for rows in (1, 37, 5)], words_of(KEY, target)
+    tokens = torch.empty(SHAPE[0], dtype=torch.int64, device=words.device)
+    rounded = empty(target).to(torch.float8_e4m3fn)
+
+    def step() -> None:
+        rjt.foreach_fill_(tensors, "normal", words, std=[3, 1, 2])
+        tokens.copy_(rjt.sample_logits(tensors[1], rjt.fold_in(words, 9), 0.8, 20, 0.9))
+        rjt.stochastic_round(tensors[1], rounded.dtype, words, out=rounded)
+
+    replay = captured(target, step)
+    for key in KEY.split(2):
+        words.copy_(words_of(key, target))
+        replay()
+        logits = expect.normal(key.fold_in(1))
+        expect.same("a list", tensors[1], logits)
+        expect.same("tokens", tokens, rj.sample_logits(logits, key.fold_in(9), 0.8, 20, 0.9))
+        wanted = rj.sample("f32(stochastic_round(x, f8e4m3fn))", key, x=logits, device="reference")
+        expect.same("fp8", rounded.float(), wanted)
+    require_gpu(target)

@@ -6,6 +6,7 @@
     weights = rj.normal(rng, (4096, 4096), std=0.02)
     rj.fill(weights, "uniform(-a, a)", rng, a=0.1)
 
+`randjit.numpy.default_rng` stands in for NumPy's own.
 `randjit.torch`, `randjit.jax` and `randjit.dask` import their framework on first use.
 """
 
@@ -14,10 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 from . import _catalogue, _core
 from ._catalogue import compile_count, devices, distributions, engines
+from ._choice import choice, shuffled
 from ._device_generator import DeviceGenerator
 from ._fill import Plan, fill, prepare, sample
 from ._keys import Generator, Key, key
 from ._reduce import Estimate, count, estimate, reduce
+from ._tokens import sample_logits
 
 __version__ = _core.version
 __all__ = [
@@ -26,6 +29,7 @@ __all__ = [
     "Generator",
     "Key",
     "Plan",
+    "choice",
     "compile_count",
     "count",
     "devices",
@@ -37,6 +41,8 @@ __all__ = [
     "prepare",
     "reduce",
     "sample",
+    "sample_logits",
+    "shuffled",
 ]
 
 _samplers = {entry.name: _catalogue.sampler(entry) for entry in distributions()}
@@ -46,6 +52,6 @@ if not TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("compat", "dask", "jax", "torch"):
+    if name in ("compat", "dask", "jax", "numpy", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

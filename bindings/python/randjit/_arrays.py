@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -17,10 +18,12 @@ Shape = SupportsIndex | Sequence[SupportsIndex]
 
 _ALIGN_FROM_BYTES = 1 << 18
 _KINDS = {"f": "float", "i": "int", "u": "uint"}
+_FROM_ML_DTYPES = {"bf16": "bfloat16", "f8e4m3fn": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
 
 
 def as_extents(values: Shape, argument: str) -> tuple[int, ...]:
-    entries: Any = values if np.iterable(values) else (values,)
+    # PyTorch's compiler can trace only the first of these tests.
+    entries: Any = values if isinstance(values, tuple | list) or np.iterable(values) else (values,)
     return tuple(unsigned(entry, f"an entry of {argument}", 63) for entry in entries)
 
 
@@ -29,6 +32,13 @@ def as_shape(shape: Shape, argument: str = "shape") -> tuple[int, ...]:
     if math.prod(result) > 1 << 60:
         raise ValueError(f"{argument} is {result}; it must have at most 2^60 elements")
     return result
+
+
+def checked_axis(axis: SupportsIndex, rank: int) -> int:
+    number = operator.index(axis)
+    if not -rank <= number < rank:
+        raise np.exceptions.AxisError(number, rank)
+    return number % rank
 
 
 def as_array(values: Any, argument: str) -> NDArray[Any]:
@@ -60,11 +70,11 @@ def _numpy_name(dtype: np.dtype[Any]) -> str:
 @functools.cache
 def numpy_dtype(name: str) -> np.dtype[Any]:
     """The dtype for one of the library's own names."""
-    if name == "bf16":
+    if name in _FROM_ML_DTYPES:
         import ml_dtypes
 
-        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-        return bfloat16
+        narrow: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _FROM_ML_DTYPES[name]))
+        return narrow
     return np.dtype(name if name == "bool" else _KINDS[name[0]] + name[1:])
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
@@ -111,7 +110,7 @@ def _signature(distribution: Distribution) -> inspect.Signature:
 def sampler(distribution: Distribution) -> Sampler:
     spec = distribution.name
     names = [parameter.name for parameter in distribution.parameters]
-    sample_small = _core.SmallSampler(spec, np.empty, dtype_name, numpy_dtype).sample
+    sample_small = _core.SmallSampler(spec, dtype_name, numpy_dtype).sample
 
     def draw(
         key: KeyLike,

@@ -15,7 +15,7 @@ from jax.custom_batching import custom_vmap
 from jax.experimental.custom_partitioning import SdyShardingRule, custom_partitioning
 from jax.sharding import NamedSharding, PartitionSpec
 
-from . import _core
+from . import _core, _jax_lowering
 from ._windows import Alignment
 
 for _name, _platform, _stages in _core.xla_handlers():
@@ -23,6 +23,7 @@ for _name, _platform, _stages in _core.xla_handlers():
 
 # For each axis of a result, the mesh axes that divide it.
 Division = list[tuple[str, ...]]
+_OPEN = PartitionSpec.UNCONSTRAINED
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +34,8 @@ class BlockwiseCall:
     shared: tuple[int, ...]
     # JAX cannot lower a partitioned call inside a key implementation.
     partitioned: bool = dataclasses.field(default=True, kw_only=True)
+    # On so many leading axes each place has keys of its own, as under vmap.
+    batch_rank: int = dataclasses.field(default=0, kw_only=True)
 
     def block(self, shape: tuple[int, ...], shard: Array | None, *operands: Array) -> list[Array]:
         """The results' block of `shape`. `shard` counts the blocks before it on each axis."""
@@ -40,7 +43,9 @@ class BlockwiseCall:
 
     def batched(self, size: int) -> Self:
         shared = tuple(count + 1 for count in self.shared)
-        return dataclasses.replace(self, shape=(size, *self.shape), shared=shared)
+        return dataclasses.replace(
+            self, shape=(size, *self.shape), shared=shared, batch_rank=self.batch_rank + 1
+        )
 
     def alignments(self, operands: Sequence[Any]) -> list[Alignment]:
         pairs = zip(operands, self.shared, strict=True)
@@ -61,7 +66,7 @@ def require_even_division(shape: tuple[int, ...], sharding: NamedSharding) -> No
         raise ValueError(
             f"out_sharding is {sharding.spec}; it must have at most the axes of shape {shape}"
         )
-    if PartitionSpec.UNCONSTRAINED in sharding.spec:
+    if _OPEN in sharding.spec:
         raise ValueError(f"out_sharding is {sharding.spec}; each entry must be mesh axes or None")
     manual = set(jax.sharding.get_abstract_mesh().manual_axes)
     for axis, names in enumerate(_division(sharding.spec, len(shape))):
@@ -128,6 +133,7 @@ def _whole(call: BlockwiseCall, *operands: Array) -> list[Array]:
 
 _partitioned: Any = custom_partitioning(_whole, static_argnums=(0,))
 _partitioned.def_partition(_partition, sharding_rule=_sharding_rule)
+_jax_lowering.register(_partition, {name for name, _, _ in _core.xla_handlers()})
 
 
 def _on_mesh(call: BlockwiseCall, sharding: NamedSharding, *operands: Array) -> Any:
@@ -143,6 +149,32 @@ def _on_mesh(call: BlockwiseCall, sharding: NamedSharding, *operands: Array) -> 
         out_specs=sharding.spec,
         check_vma=False,
     )(*operands)
+
+
+def _by_batch(call: BlockwiseCall, *operands: Array) -> Any:
+    rank = call.batch_rank
+    if rank == 0 or jax.device_count() == 1:
+        return _whole(call, *operands)
+    wide = [jnp.broadcast_to(x, call.shape[:rank] + x.shape[rank:]) for x in operands]
+    traced = jax.make_jaxpr(functools.partial(_whole, call))(*wide)
+    return _jax_lowering.batch_call_p.bind(*wide, call=traced, rank=rank)
+
+
+def _with_operands_axes(call: BlockwiseCall, sharding: Any, operands: Sequence[Array]) -> Any:
+    """`sharding` leaves the axes of vmaps open. On explicit axes those follow the operands."""
+    spec = [_OPEN] * len(call.shape)
+    if sharding:
+        given = _division(sharding.spec, len(spec) - call.batch_rank)
+        spec[call.batch_rank :] = [names or None for names in given]
+    mesh = sharding and sharding.mesh
+    for operand, part in zip(operands, call.alignments(operands), strict=True):
+        own = jax.typeof(operand).sharding
+        for axis, names in enumerate(own.spec):
+            if names and part.follows(axis) and spec[axis] is _OPEN:
+                spec[axis], mesh = names, mesh or own.mesh
+    if mesh and mesh.explicit_axes:
+        spec = [None if entry is _OPEN else entry for entry in spec]
+    return mesh and NamedSharding(mesh, PartitionSpec(*spec))
 
 
 def _varying(array: Array) -> frozenset[Any]:
@@ -162,17 +194,21 @@ def run(call: BlockwiseCall, sharding: NamedSharding | None, *operands: Array) -
 
     @custom_vmap
     def unbatched(*operands: Array) -> Any:
-        if sharding is None:
-            results = (_partitioned if call.partitioned else _whole)(call, *operands)
+        if not call.partitioned:
+            return _vary_like(_by_batch(call, *operands), operands)
+        wanted = _with_operands_axes(call, sharding, operands)
+        if wanted is None:
+            results = _partitioned(call, *operands)
+        elif _OPEN in wanted.spec:
+            results = jax.lax.with_sharding_constraint(_partitioned(call, *operands), wanted)
         else:
-            results = _on_mesh(call, sharding, *operands)
+            results = _on_mesh(call, wanted, *operands)
         return _vary_like(results, operands)
 
     @unbatched.def_vmap
     def _(size: int, are_batched: list[bool], *operands: Array) -> Any:
         stacked = [x if flag else x[None] for x, flag in zip(operands, are_batched, strict=True)]
-        wider = sharding and NamedSharding(sharding.mesh, PartitionSpec(None, *sharding.spec))
-        results = run(call.batched(size), wider, *stacked)
+        results = run(call.batched(size), sharding, *stacked)
         return results, [True] * len(results)
 
     results: list[Array] = unbatched(*operands)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any, NoReturn
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -45,21 +44,6 @@ def join_pairs(pairs: Array, dtype: np.dtype[Any]) -> Array:
 
 def may_carry_tangent(array: Any) -> bool:
     return isinstance(array, jax.core.Tracer) and jnp.issubdtype(array.dtype, jnp.floating)
-
-
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def no_tangent(name: str, parameter: Array) -> Array:
-    """The parameter itself. Differentiating it is an error."""
-    return parameter
-
-
-@no_tangent.defjvp
-def _refuse_tangent(name: str, primals: Any, tangents: Any) -> NoReturn:
-    raise ValueError(
-        f"{name} is being differentiated, but randjit.jax.sample has no derivative in a continuous "
-        'draw\'s parameters. Apply it outside the call, as in mean + std * sample("normal", ...), '
-        f"or pass {name}=jax.lax.stop_gradient(...) to hold the draw fixed"
-    )
 
 
 def _refuse_staging() -> None:

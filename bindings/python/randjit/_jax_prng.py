@@ -12,8 +12,9 @@ import numpy as np
 from jax import Array
 from jax.extend.random import define_prng_impl
 
+from . import _jax_lowering
 from ._jax_blocks import philox4x32
-from ._jax_sample import key_bits
+from ._jax_sample import key_bits, key_gamma
 
 Dims = tuple[int, ...]
 # The native stream's tags.
@@ -34,19 +35,34 @@ def _flat_index(shape: Dims) -> Array:
 
 
 def _native_children(key: Array, tag: int, numbers: Array) -> Array:
-    parent = jnp.stack(philox4x32(key, tag, 1 << 31, key[2], key[3]))
-    return jnp.stack(philox4x32(parent, numbers, 0, parent[2], parent[3]), axis=-1)
+    # Under vmap, XLA divides a call only if its operands have an axis besides the batch's.
+    parent = philox4x32(key, np.uint32([tag]), 1 << 31, key[2], key[3])[0]
+    return philox4x32(parent, numbers[None], 0, parent[2], parent[3])[0]
 
 
+def folded_keys(key: Array, numbers: Any) -> Array:
+    return _native_children(key, _FOLD, jnp.uint32(numbers))
+
+
+def _native_seed(seed: Array) -> Array:
+    return jnp.pad(jnp.stack(_halves(seed)), (0, 2))
+
+
+def _native_split(key: Array, shape: Dims) -> Array:
+    return _native_children(key, _SPLIT, _flat_index(tuple(shape)))
+
+
+# Pickled keys name these four functions, so they must keep their names and modules.
 native_prng: Any = define_prng_impl(
     key_shape=(4,),
-    seed=lambda seed: jnp.pad(jnp.stack(_halves(seed)), (0, 2)),
-    split=lambda key, shape: _native_children(key, _SPLIT, _flat_index(tuple(shape))),
+    seed=_native_seed,
+    split=_native_split,
     random_bits=key_bits,
-    fold_in=lambda key, data: _native_children(key, _FOLD, jnp.uint32(data)),
+    fold_in=folded_keys,
     name="randjit",
     tag="rj",
 )
+_jax_lowering.replace_gamma("randjit", key_gamma)
 
 
 def _pallas_index(shape: Dims) -> Array:
@@ -59,11 +75,11 @@ def _pallas_index(shape: Dims) -> Array:
 
 
 def _pallas(name: str, index: Callable[[Dims], Array]) -> Any:
-    def pairs(key: Array, at: Array) -> list[Array]:
-        return philox4x32(key, 0, at, 0, 0)[:2]
+    def pairs(key: Array, at: Array) -> Array:
+        return philox4x32(key, 0, at, 0, 0)[..., :2]
 
     def random_bits(key: Array, width: int, shape: Any) -> Array:
-        first, second = pairs(key, index(tuple(shape)))
+        first, second = jnp.unstack(pairs(key, index(tuple(shape))), axis=-1)
         if width == 64:
             return first.astype(np.uint64) << 32 | second
         return (first ^ second).astype(f"uint{width}")
@@ -71,9 +87,9 @@ def _pallas(name: str, index: Callable[[Dims], Array]) -> Any:
     return define_prng_impl(
         key_shape=(2,),
         seed=lambda seed: jnp.stack(_halves(seed)[::-1]),
-        split=lambda key, shape: jnp.stack(pairs(key, index(tuple(shape))), axis=-1),
+        split=lambda key, shape: pairs(key, index(tuple(shape))),
         random_bits=random_bits,
-        fold_in=lambda key, data: jnp.stack(pairs(key, jnp.uint32(data))),
+        fold_in=lambda key, data: pairs(key, jnp.uint32(data)),
         name=f"randjit_{name}",
         tag=f"rj_{name}",
     )

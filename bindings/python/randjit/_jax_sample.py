@@ -16,6 +16,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from . import _core
 from ._arrays import Shape, as_shape, dtype_name, numpy_dtype
 from ._jax_call import BlockwiseCall, require_even_division, run
+from ._jax_gradients import draw_differentiably
 from ._jax_operands import (
     as_array,
     as_pairs,
@@ -23,14 +24,13 @@ from ._jax_operands import (
     join_pairs,
     key_words,
     may_carry_tangent,
-    no_tangent,
     split_start,
 )
 from ._keys import Key
 from ._windows import Layout, is_array, lay_out, outer_window, shape_if_given
 
 
-def _listed(words: Iterable[Any]) -> str:
+def listed(words: Iterable[Any]) -> str:
     return "".join(f"{word}," for word in words)
 
 
@@ -80,10 +80,10 @@ class _Sample(BlockwiseCall):
             spec=self.spec,
             engine=self.engine,
             numbers=self.numbers,
-            arrays=_listed(arrays),
-            lists=_listed(name for name in self.single if name != "start"),
-            global_shape=_listed(self.global_shape),
-            start=_listed(self.start),
+            arrays=listed(arrays),
+            lists=listed(name for name in self.single if name != "start"),
+            global_shape=listed(self.global_shape),
+            start=listed(self.start),
             check_default=self.check_default,
         )
 
@@ -106,6 +106,19 @@ def key_bits(words: Array, width: int, shape: Shape) -> Array:
     settings = "bits", numpy_dtype(f"u{width}"), _core.engines()[0]
     call = _Sample(shape, (0,), *settings, *outer_window(shape, None, None), partitioned=False)
     result: Array = run(call, None, words)[0]
+    return result
+
+
+def key_gamma(keys: Array, alpha: Array, log_space: bool) -> Array:
+    """What `jax.random.gamma` or `loggamma` gives, NaN for a bad shape included."""
+    draw, at_zero = ("log_gamma", "-inf") if log_space else ("gamma", "0")
+    spec = f"where(0 < a < inf, {draw}(a), where(a == 0, {at_zero}, where(a == inf, a, nan)))"
+    settings = spec, alpha.dtype, _core.engines()[0], *outer_window(alpha.shape, None, None)
+    shared = keys.ndim, alpha.ndim
+    call = _Sample(
+        alpha.shape, shared, *settings, arrays=("a",), partitioned=False, batch_rank=keys.ndim
+    )
+    result: Array = run(call, None, jax.random.key_data(keys), alpha)[0]
     return result
 
 
@@ -140,6 +153,10 @@ def _number_text(value: Any) -> str:
     return repr(int(number) if isinstance(number, int) else float(number))
 
 
+def listed_numbers(numbers: dict[str, Any]) -> str:
+    return listed(f"{name},{_number_text(x)}" for name, x in numbers.items())
+
+
 def _named_sharding(sharding: Any, shape: tuple[int, ...]) -> NamedSharding | None:
     if sharding is None:
         return None
@@ -167,7 +184,7 @@ def sample(
 ) -> Array:
     """A JAX array equal to `randjit.sample(...)`, under `jit`, `vmap`, `scan` and any sharding.
 
-    A discrete draw has no derivative. Differentiating a continuous draw's parameter is an error.
+    It is differentiable in the parameters of continuous draws. A discrete one is a constant.
 
     Args:
         key: A Key, its `words()` as an array that may be traced, or a JAX key of `native_prng`.
@@ -192,11 +209,10 @@ def sample(
     shape, alignments = layout.shape, layout.alignments
 
     operands = {name: arrays[name].reshape(part.shape) for name, part in alignments.items()}
-    if traced := [name for name, value in operands.items() if may_carry_tangent(value)]:
-        discrete = _is_discrete(spec, layout, arguments)
-        for name in traced:
-            value = operands[name]
-            operands[name] = jax.lax.stop_gradient(value) if discrete else no_tangent(name, value)
+    traced = [name for name, value in operands.items() if may_carry_tangent(value)]
+    if traced and _is_discrete(spec, layout, arguments):
+        operands |= {name: jax.lax.stop_gradient(operands[name]) for name in traced}
+        traced = []
     paired = {name: value.dtype for name, value in operands.items() if is_too_wide(value)}
     operands |= {name: as_pairs(operands[name]) for name in paired}
     shared = [keys.ndim - 1, *(part.shared for part in alignments.values())]
@@ -215,13 +231,14 @@ def sample(
         _result_dtype(spec, layout, dtype is not None, arguments),
         engine or _core.engines()[0],
         *outer_window(shape, global_shape, start),
-        numbers=_listed(
-            f"{name},{_number_text(x)}" for name, x in (numbers | layout.implied).items()
-        ),
+        numbers=listed_numbers(numbers | layout.implied),
         arrays=tuple(operands),
         paired=tuple(paired.items()),
         single=tuple(single),
         check_default=dtype is None and any(isinstance(x, Array) for x in unread),
     )
-    result: Array = run(call, _named_sharding(out_sharding, shape), keys, *operands.values())[0]
+    sharding = _named_sharding(out_sharding, shape)
+    if traced:
+        return draw_differentiably(call, sharding, arguments, keys, *operands.values())
+    result: Array = run(call, sharding, keys, *operands.values())[0]
     return result

@@ -94,7 +94,7 @@ class Key:
             return Key(_core.fold_in_number(self._words, _as_id(data)))
         ids = as_ids(data)
         words = np.empty((*np.shape(ids), 4), np.uint32)
-        _core.fold_in_each(self._words, ids, words)
+        _core.fold_in_each(self._words, ids, words, {})
         return words
 
     def split(self, count: SupportsIndex = 2) -> list[Key]:
@@ -122,7 +122,7 @@ def key(seed: SupportsIndex | None = None) -> Key:
     return Key((low, high, 0, 0))
 
 
-def _is_sending_to_a_process() -> bool:
+def is_sending_to_a_process() -> bool:
     """Whether the pickler that is at work is multiprocessing's, or joblib's."""
     frame: Any = sys._getframe()
     for _ in range(5):
@@ -133,6 +133,10 @@ def _is_sending_to_a_process() -> bool:
 
 
 _PROCESS_PICKLERS = ("multiprocessing.reduction", "loky.backend.reduction")
+SENT_TWICE = (
+    "this generator was sent to another process or task as well, and would repeat that one's "
+    "draws; make one for each with spawn"
+)
 
 
 # A framework's adapter adds checks that raise where it would replay or record a generator's call.
@@ -183,10 +187,7 @@ class Generator:
         for guard in call_guards:
             guard()
         if self._is_duplicate:
-            raise ValueError(
-                "this generator was sent to another process or task as well, and would repeat that "
-                "one's draws; make one for each with spawn"
-            )
+            raise ValueError(SENT_TWICE)
         return self._state
 
     def save(self) -> str:
@@ -200,7 +201,7 @@ class Generator:
         return Generator(Key(state.key()), state.calls())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if _is_sending_to_a_process():
+        if is_sending_to_a_process():
             last_sent_at, self._sent_at = self._sent_at, self.calls
             if last_sent_at == self.calls:
                 return Generator, (self.key, self.calls), (None, {"_is_duplicate": True})
@@ -226,7 +227,7 @@ def key_source(source: Any) -> Any:
 @contextmanager
 def key_for_call(source: Any) -> Iterator[Any]:
     """A Key's or a Generator's words as a tuple, or an array of keys unchanged."""
-    state = key_source(source)
+    state = source if isinstance(source, _core.Generator) else key_source(source)
     if not isinstance(state, _core.Generator):
         yield state
         return
@@ -240,3 +241,12 @@ def key_for_call(source: Any) -> Iterator[Any]:
 
 # Pickles name the public module, so that this file can move.
 Key.__module__ = Generator.__module__ = "randjit"
+
+
+def let_torch_load() -> None:
+    """`torch.load` opens only the classes that it has been told of."""
+    if serialization := sys.modules.get("torch.serialization"):
+        serialization.add_safe_globals([Key, Generator])
+
+
+let_torch_load()

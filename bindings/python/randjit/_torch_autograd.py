@@ -60,12 +60,17 @@ class _Rounding(_Elementwise):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-        return gradient, None, None
+        return _scaled(ctx, gradient), None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: Any) -> Any:
         with forward_ad._set_fwd_grad_enabled(True):
-            return tangent.to(ctx.setting, copy=True)
+            return _scaled(ctx, tangent).to(ctx.setting, copy=True)
+
+
+def _scaled(ctx: Any, values: Tensor) -> Tensor:
+    scale = ctx.window[2]
+    return values if scale is None else values.float() * scale
 
 
 def _differentiate(operator: Any, function: Any, keyset: Any, x: Tensor, *arguments: Any) -> Any:
@@ -91,7 +96,7 @@ def refuse_gradients(out: Tensor, params: Mapping[str, Any]) -> None:
 def _no_derivative(name: str, need: str) -> ValueError:
     return ValueError(
         f"{name} {need}, and fill_ has no derivative; it must be detached. To differentiate a"
-        " draw, fill plain noise and transform it, as in mean + std * noise"
+        " draw, use randjit.torch.sample"
     )
 
 

@@ -18,14 +18,14 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from . import _core
 from ._device_generator import DeviceGenerator
-from ._keys import Generator, Key, call_guards, key_for_call, next_key_guards
+from ._keys import Generator, Key, call_guards, key_for_call, let_torch_load, next_key_guards
 from ._torch_devices import current_stream, working_device
 
 TorchKey: TypeAlias = Key | Generator | DeviceGenerator | Tensor
 # Four words, which count only if there is no tensor of them.
 KeyOperands = tuple[tuple[int, ...], Tensor | None]
 
-_NO_WORDS = (0, 0, 0, 0)
+NO_WORDS = (0, 0, 0, 0)
 
 
 def with_key(key: TorchKey, like: Tensor, call: Callable[[KeyOperands], Any]) -> Any:
@@ -33,13 +33,13 @@ def with_key(key: TorchKey, like: Tensor, call: Callable[[KeyOperands], Any]) ->
     if isinstance(key, Key):
         return call((key._words, None))
     if isinstance(key, Tensor):
-        return call((_NO_WORDS, key))
+        return call((NO_WORDS, key))
     if isinstance(key, Generator):
         return _with_generator(key, like, call)
     if isinstance(key, DeviceGenerator):
         return _with_device_generator(key, like, call)
     with key_for_call(key) as words:
-        return call((_NO_WORDS, torch.from_numpy(np.array(words)).to(working_device(like.device))))
+        return call((NO_WORDS, torch.from_numpy(np.array(words)).to(working_device(like.device))))
 
 
 # Compiled code must come back here for each key.
@@ -58,7 +58,7 @@ def _with_generator(generator: Generator, like: Tensor, call: Callable[[KeyOpera
             keys = keys.to(working_device(like.device))
         for level in batches:
             keys = _add_batch_dim(keys, 0, level)
-        return call((_NO_WORDS, keys))
+        return call((NO_WORDS, keys))
 
 
 @torch._disable_dynamo
@@ -82,7 +82,7 @@ def _with_device_generator(
         view = _core.View(words.data_ptr(), "u64", (2,), (1,), words.get_device())
     generator._state.next_key(view, stream)
     try:
-        return call((_NO_WORDS, words))
+        return call((NO_WORDS, words))
     except BaseException:
         generator._state.give_back(stream)
         raise
@@ -118,15 +118,19 @@ def _callers() -> Iterator[tuple[str, CodeType]]:
         frame = frame.f_back
 
 
-def _refuse_recomputation() -> None:
+def is_recomputation() -> bool:
     if torch._C._current_graph_task_id() == -1:
-        return
+        return False
     # Hooks and backward functions run once, and without gradients. Every kind of checkpointing
     # turns them on to run the forward again, though that code may turn them off around a fill.
-    if torch.is_grad_enabled() or any(
+    return torch.is_grad_enabled() or any(
         "checkpoint" in module and code.co_name in ("backward", "recompute_fn")
         for module, code in _callers()
-    ):
+    )
+
+
+def _refuse_recomputation() -> None:
+    if is_recomputation():
         raise ValueError(
             "key is a Generator in code that the backward pass runs again, as checkpoint does, so"
             " the gradient would be that of other draws; it must be a Key. Call"
@@ -157,5 +161,6 @@ def _batches_that_differ() -> dict[int, int]:
     return batches
 
 
+let_torch_load()
 call_guards.append(_refuse_recomputation)
 next_key_guards.append(torch._disable_dynamo(_refuse_recording))

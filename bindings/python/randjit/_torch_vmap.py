@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map
+from torch.utils._pytree import tree_leaves, tree_map
 
 from . import _torch_ops as ops
 from ._torch_devices import working_device
@@ -29,7 +29,7 @@ def _rows(size: int, axes: Any, arguments: Any) -> Iterator[Any]:
 def _call(operator: Any, size: int, axes: Sequence[Any], arguments: Sequence[Any]) -> Any:
     first, setting, words, keys, global_shape, start, *rest = arguments
     first = _batch_first(first, axes[0], size)
-    has_arrays = bool(rest and rest[2])
+    has_arrays = any(isinstance(leaf, Tensor) for leaf in tree_leaves(rest))
     if size and (global_shape is not None or has_arrays):
         # Windows and arrays line up with one row's axes.
         results = [operator(*row) for row in _rows(size, tuple(axes), tuple(arguments))]
@@ -54,7 +54,25 @@ def _in_place(info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[None, No
     return None, None
 
 
+def _folded(info: Any, axes: Sequence[Any], words: Tensor, data: Tensor) -> tuple[Any, int]:
+    words, data = (
+        _batch_first(x, axis, info.batch_size) for x, axis in zip((words, data), axes, strict=True)
+    )
+    while words.ndim - 1 < data.ndim:
+        words = words.unsqueeze(1)
+    while data.ndim < words.ndim - 1:
+        data = data.unsqueeze(1)
+    return ops.fold_in(words, data), 0
+
+
+def _tokens(info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Any, int]:
+    rows = _rows(info.batch_size, tuple(axes), arguments)
+    return torch.stack([ops.sample_logits(*row) for row in rows]), 0
+
+
 def register() -> None:
+    torch.library.register_vmap(ops.fold_in, _folded, lib=ops.library)
+    torch.library.register_vmap(ops.sample_logits, _tokens, lib=ops.library)
     torch.library.register_vmap(ops.fill_, _in_place, lib=ops.library)
     for operator in (ops.filled, ops.dropout, ops.stochastic_round):
         rule = functools.partial(_new_tensor, operator)

@@ -17,6 +17,9 @@ class Arguments {
 
   /// A tuple of words, or a tensor of keys, which is uploaded if need be.
   KeySource key(nb::handle object, const Client& client);
+  TensorRef input(nb::handle object, std::string_view argument) {
+    return borrower_.input(object, argument);
+  }
   TensorRef output(nb::handle object) { return borrower_.output(object); }
   void finish_output() const { borrower_.finish_output(); }
 

@@ -53,13 +53,16 @@ const ArrayInterface* interface_in(nb::handle capsule) {
 DType numpy_dtype(nb::handle array, const ArrayInterface& interface, std::string_view argument) {
   for (const DType dtype : all_dtypes) {
     const detail::DTypeRow& row = detail::row_of(dtype);
-    if (interface.kind != row.numpy_kind || interface.item_size != row.size) continue;
-    if (row.numpy_kind != 'V') return dtype;
+    if (interface.item_size != row.size) continue;
+    if (row.numpy_kind != 'V' && interface.kind == row.numpy_kind) return dtype;
+    if (row.numpy_kind != 'V') continue;
     const nb::object name = array.attr("dtype").attr("type").attr("__name__");
     if (to_text(name, "dtype") == row.numpy_name) return dtype;
   }
-  reject("{} has dtype {}; it must hold booleans, integers, or floats of 16 to 64 bits", argument,
-         nb::str(nb::handle(array.attr("dtype"))).c_str());
+  reject(
+      "{} has dtype {}; it must hold booleans, integers, or floats of 16 to 64 bits, e4m3fn or "
+      "e5m2",
+      argument, nb::str(nb::handle(array.attr("dtype"))).c_str());
 }
 
 nb::object numpy(const char* name) { return nb::module_::import_("numpy").attr(name); }

@@ -1,10 +1,8 @@
 #include <nanobind/stl/string.h>
 
 #include "bind.hpp"
-#include "borrower.hpp"
-#include "common/clients.hpp"
 #include "randjit/distributions/key_batch.hpp"
-#include "unlocked.hpp"
+#include "result.hpp"
 
 namespace randjit::python {
 
@@ -14,13 +12,16 @@ void bind_keys(nb::module_& module) {
   module.def("fold_in_name", [](nb::handle key, const nb::bytes& name) {
     return to_python(to_key(key).fold_in(std::string_view(name.c_str(), name.size())));
   });
-  module.def("fold_in_each", [](nb::handle key, nb::handle ids, nb::handle out) {
-    Borrower borrower;
-    const Key parent = to_key(key);
-    const TensorRef numbers = borrower.input(ids, "data");
-    const TensorRef keys = borrower.output(out);
-    run_unlocked([&] { fold_in_each(bindings::client_for(Place::host()), parent, numbers, keys); });
-  });
+  module.def(
+      "fold_in_each", [](nb::handle key, nb::handle ids, nb::handle out, const nb::dict& keywords) {
+        Arguments arguments(keywords);
+        const TensorRef numbers = arguments.input(ids, "data");
+        const TensorRef keys = arguments.output(out);
+        const Client client = arguments.client(keys.place());
+        const KeySource parent = arguments.key(key, client);
+        fill_given(arguments, client, keys,
+                   [&](const TensorRef& target) { fold_in_each(client, parent, numbers, target); });
+      });
   module.def("entropy_key", [] { return to_python(Key::from_entropy()); });
   module.def("spawned_key", [](nb::handle call, u64 number) {
     return to_python(Generator::spawned_key(to_key(call), number));

@@ -45,6 +45,11 @@ NB_MODULE(_core, module) {
   bind_reduce(module);
   bind_plan(module);
   bind_small_sampler(module);
+  bind_numpy_stream(module);
+  bind_numpy_sampler(module);
+  bind_torch_view(module);
+  bind_fill_list(module);
+  bind_tokens(module);
   bind_catalogue(module);
   bind_streams(module);
   bind_xla(module);

@@ -5,6 +5,7 @@
 #include "bind.hpp"
 #include "calls.hpp"
 #include "common/clients.hpp"
+#include "plain_call.hpp"
 #include "randjit/distributions/defaults.hpp"
 #include "randjit/distributions/registry.hpp"
 #include "unlocked.hpp"
@@ -12,49 +13,19 @@
 namespace randjit::python {
 namespace {
 
-/// Letting go of the GIL would cost more than such a fill.
-constexpr i64 most_elements = 1024;
-constexpr std::size_t most_params = 4;
-
-/// A call's parameters, with those that it leaves out empty.
-using Numbers = std::array<std::optional<Scalar>, most_params>;
-
-bool are_same(const std::optional<Scalar>& a, const std::optional<Scalar>& b) {
-  return a && b ? a->type() == b->type() && a->bits() == b->bits() : !a && !b;
-}
-
-std::optional<Dims> small_shape(nb::handle shape) {
-  const auto extent = [](PyObject* object) -> i64 {
-    int overflow = 0;
-    return PyLong_CheckExact(object) ? PyLong_AsLongLongAndOverflow(object, &overflow) : -1;
-  };
-  const bool is_tuple = PyTuple_CheckExact(shape.ptr());
-  const Py_ssize_t rank = is_tuple ? PyTuple_GET_SIZE(shape.ptr()) : 1;
-  if (rank > static_cast<Py_ssize_t>(max_rank)) return {};
-  Dims dims;
-  i64 count = 1;
-  for (Py_ssize_t axis = 0; axis < rank && !shape.is_none(); ++axis) {
-    dims.push_back(extent(is_tuple ? PyTuple_GET_ITEM(shape.ptr(), axis) : shape.ptr()));
-    if (dims.back() < 1 || dims.back() > most_elements / count) return {};
-    count *= dims.back();
-  }
-  return dims;
-}
-
 class SmallSampler {
  public:
-  /// The objects are `numpy.empty` and the package's functions of those names.
-  SmallSampler(std::string_view name, nb::object empty, nb::object dtype_name,
-               nb::object numpy_dtype)
+  /// The objects are the package's functions of those names.
+  SmallSampler(std::string_view name, nb::object dtype_name, nb::object numpy_dtype)
       : family_(family(name)),
-        empty_(std::move(empty)),
+
         dtype_name_(std::move(dtype_name)),
         numpy_dtype_(std::move(numpy_dtype)) {}
 
   /// None for a call that must go the long way, mistakes included.
   nb::object sample(nb::handle key, nb::handle shape, nb::handle parameters, nb::handle dtype,
                     nb::handle keywords) {
-    const std::optional<Dims> dims = small_shape(shape);
+    const std::optional<Dims> dims = plain_shape(shape, most_under_gil);
     Numbers numbers;
     if (!dims || family_.spec().event || !read(parameters, keywords, numbers) ||
         !(PyTuple_Check(key.ptr()) || nb::isinstance<Generator>(key))) {
@@ -63,14 +34,11 @@ class SmallSampler {
     // Another thread may replace it as soon as Python code runs.
     std::shared_ptr<const Bound> bound = last_;
     const bool is_like_last = bound && bound->given_dtype.is(dtype);
-    if (!is_like_last || !std::ranges::equal(numbers, bound->numbers, are_same)) {
+    if (!is_like_last || !are_same(numbers, bound->numbers)) {
       last_ = bound = bind(numbers, dtype);
     }
 
-    const nb::object extents = shape.is_none() ? nb::tuple() : nb::borrow(shape);
-    const std::array arguments{extents.ptr(), bound->numpy_dtype.ptr()};
-    const nb::object array =
-        checked(PyObject_Vectorcall(empty_.ptr(), arguments.data(), 2, nullptr));
+    const nb::object array = empty_array(shape, bound->numpy_dtype);
     const TensorRef out(data_of_ndarray(array), TensorSpec::dense(bound->dtype, *dims));
     const Client client = bindings::client_for(Place::host());
     with_key(
@@ -126,7 +94,7 @@ class SmallSampler {
   }
 
   Family family_;
-  nb::object empty_;
+
   nb::object dtype_name_;
   nb::object numpy_dtype_;
   std::shared_ptr<const Bound> last_;
@@ -137,7 +105,7 @@ class SmallSampler {
 void bind_small_sampler(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::class_<SmallSampler>(module, "SmallSampler")
-      .def(nb::init<std::string_view, nb::object, nb::object, nb::object>())
+      .def(nb::init<std::string_view, nb::object, nb::object>())
       .def("sample", &SmallSampler::sample, any, any, any, any, any);
 }
 

@@ -5,6 +5,7 @@
 
 #include "bind.hpp"
 #include "common/clients.hpp"
+#include "common/tokens.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/rehearsal.hpp"
 #include "randjit/core/kernel.hpp"
@@ -29,12 +30,14 @@ T value_of(ffi::ErrorOr<T> result) {
 DType from_xla(ffi::DataType type) {
   // In the order of all_dtypes.
   constexpr std::array<ffi::DataType, all_dtypes.size()> types{
-      ffi::PRED, ffi::U8,  ffi::U16, ffi::U32,  ffi::U64, ffi::S8, ffi::S16,
-      ffi::S32,  ffi::S64, ffi::F16, ffi::BF16, ffi::F32, ffi::F64};
+      ffi::PRED, ffi::U8,     ffi::U16,      ffi::U32, ffi::U64,  ffi::S8,  ffi::S16, ffi::S32,
+      ffi::S64,  ffi::F8E5M2, ffi::F8E4M3FN, ffi::F16, ffi::BF16, ffi::F32, ffi::F64};
   const auto* found = std::ranges::find(types, type);
   if (found == types.end()) {
-    reject("an array has XLA type {}; it must hold booleans, integers, or floats of 16 to 64 bits",
-           static_cast<int>(type));
+    reject(
+        "an array has XLA type {}; it must hold booleans, integers, or floats of 16 to 64 bits, "
+        "e4m3fn or e5m2",
+        static_cast<int>(type));
   }
   return all_dtypes[found - types.begin()];
 }
@@ -60,6 +63,14 @@ struct Call {
       rest.remove_prefix(end + 1);
     }
     return words;
+  }
+
+  std::vector<NamedParam> numbers() const {
+    std::vector<NamedParam> params;
+    const auto words = list("numbers");
+    for (std::size_t n = 0; n + 1 < words.size(); n += 2)
+      params.push_back({std::string(words[n]), parse_number(words[n + 1])});
+    return params;
   }
 
   Dims dims(std::string_view name) const {
@@ -99,11 +110,7 @@ void sample(const Call& call) {
 
   const auto lists = call.list("lists");
   std::vector<Handle> list_copies;
-  std::vector<NamedParam> params;
-  const auto numbers = call.list("numbers");
-  for (std::size_t n = 0; n + 1 < numbers.size(); n += 2) {
-    params.push_back({std::string(numbers[n]), parse_number(numbers[n + 1])});
-  }
+  std::vector<NamedParam> params = call.numbers();
   // The key comes first, and `arrays` names the other operands.
   std::size_t next = 1;
   for (const std::string_view name : call.list("arrays")) {
@@ -136,32 +143,43 @@ void sample(const Call& call) {
   }
 }
 
+void tokens(const Call& call) {
+  std::vector<NamedParam> settings = call.numbers();
+  // The logits and the keys come first.
+  std::size_t next = 2;
+  for (const std::string_view name : call.list("arrays"))
+    settings.push_back({std::string(name), call.operand(next++)});
+  sample_logits(call.client, call.operand(1), call.operand(0), call.result(0),
+                bindings::token_options(settings));
+}
+
 void threefry(const Call& call) {
   threefry2x32(call.client, call.operand(0), call.operand(1), call.operand(2), call.operand(3),
                call.result(0), call.result(1));
 }
 
-/// Philox4x32-10 of each element: two words of key and four of counter give four.
+/// Philox4x32-10 of each element: two words of key and four of counter give four, along a
+/// new last axis.
 void philox(const Call& call) {
   using Word = In<u32>;
-  using Result = Out<u32>;
   static const Kernel kernel{
-      "philox4x32", [](Unit unit, Word k0, Word k1, Word x0, Word x1, Word x2, Word x3, Result y0,
-                       Result y1, Result y2, Result y3) {
+      "philox4x32",
+      [](Unit unit, Word k0, Word k1, Word x0, Word x1, Word x2, Word x3, Out<u32> out) {
         const Value i = unit.absolute_pos();
         const auto block = philox4x32<Value>({x0.load(i), x1.load(i), x2.load(i), x3.load(i)},
                                              {k0.load(i), k1.load(i)});
-        const std::array results{y0, y1, y2, y3};
-        for (std::size_t n = 0; n < results.size(); ++n) results[n].store(i, block[n]);
+        out.store_line(i, {block.begin(), block.end()});
       }};
-  const TensorRef first = call.result(0);
+  const TensorRef out = call.result(0);
+  Dims shape = out.shape();
+  shape.pop_back();
   std::vector<Argument> arguments;
   for (std::size_t n = 0; n < call.operands.size(); ++n) {
-    arguments.emplace_back(call.operand(n).broadcast_to(first.shape()));
+    arguments.emplace_back(call.operand(n).broadcast_to(shape));
   }
-  for (std::size_t n = 0; n < call.results.size(); ++n) arguments.emplace_back(call.result(n));
+  arguments.emplace_back(out);
   const CubeDim dim{256};
-  kernel.launch_with(call.client, cube_count_elemwise(call.client, first.size(), dim), dim,
+  kernel.launch_with(call.client, cube_count_elemwise(call.client, element_count(shape), dim), dim,
                      arguments);
 }
 
@@ -238,6 +256,7 @@ void bind_xla(nb::module_& module) {
   module.def("xla_handlers", [] {
     nb::list handlers;
     add_handlers<sample>(handlers, "randjit_sample");
+    add_handlers<tokens>(handlers, "randjit_sample_logits");
     add_handlers<threefry>(handlers, "randjit_threefry2x32");
     add_handlers<philox>(handlers, "randjit_philox4x32");
     return handlers;

@@ -185,10 +185,10 @@ RANDJIT_INLINE u32 to_f16_pair(float low, float high) { return to_f16(low) | to_
 
 )";
 
-/// The type that users pass and get. f16 and bf16 are bit patterns.
+/// The type that users pass and get. Floats narrower than f32 are bit patterns.
 std::string public_type(DType type) {
   return is_integer(type) || is_half(type)
-             ? fmt::format("detail::{}", is_half(type) ? "u16" : name_of(type))
+             ? fmt::format("detail::{}", name_of(is_half(type) ? unsigned_of(type) : type))
              : std::string(type_name(type));
 }
 

@@ -33,6 +33,7 @@ bool is_valid_access(const Program& program, const Instruction& instruction) {
 
 bool is_valid_cast(DType to, DType from) {
   if (to == from || to == DType::boolean || from == DType::boolean) return false;
+  if (is_quarter(to) || is_quarter(from)) return false;
   return (!is_half(to) || from == DType::f32) && (!is_half(from) || to == DType::f32);
 }
 

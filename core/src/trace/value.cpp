@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "apply.hpp"
+#include "quarter.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/evaluate.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -180,6 +181,8 @@ Value cast(DType type, Value a) {
   if ((is_half(type) || is_half(a.type())) && type != DType::f32 && a.type() != DType::f32) {
     a = cast<f32>(a);
   }
+  if (is_quarter(type)) return detail::narrow_to_quarter(type, a);
+  if (is_quarter(a.type())) return detail::widen_quarter(a);
   return detail::apply(Op::cast, type, std::array{a});
 }
 

@@ -306,7 +306,8 @@ Id Resolver::stochastic_round(const Syntax& call) {
   if (const Syntax* given = arguments[1]) {
     if (given->kind == Syntax::Kind::name)
       given->where.blame([&] { dtype = parse_dtype(given->text); });
-    if (!dtype || !is_half(*dtype)) given->where.reject("dtype must be bf16 or f16");
+    if (!dtype || !is_half(*dtype))
+      given->where.reject("dtype must be bf16 or f16, or f8e4m3fn or f8e5m2");
   }
   const Id input = value(*arguments[0]);
   require_another_draw(call.where);

@@ -5,6 +5,7 @@
 
 #include "arguments.hpp"
 #include "data.hpp"
+#include "derivative/tangents.hpp"
 #include "limits.hpp"
 #include "lower.hpp"
 #include "randjit/core/detail/builder.hpp"
@@ -138,6 +139,20 @@ Syntax called_with(Syntax name, std::span<const NamedParam> params) {
   return name;
 }
 
+/// A lone call, with the parameters that it takes from outside among its arguments.
+Syntax written_out(Syntax call, const Parsed& parsed, std::span<const NamedParam> params) {
+  if (parsed.family.spec().event && parsed.family.name() != "categorical") {
+    detail::reject("{} takes or gives arrays, and has no derivative element by element",
+                   parsed.family.name());
+  }
+  const auto in_text =
+      std::ranges::count_if(call.parts, [](const Syntax& part) { return !part.label.empty(); });
+  std::vector<NamedParam> outside;
+  for (const Given& given : std::span(parsed.named).subspan(in_text))
+    outside.push_back(params[given.slot.param.value_or(0)]);
+  return called_with(std::move(call), outside);
+}
+
 void require_all_used(const Resolver& resolver, std::span<const NamedParam> params) {
   for (std::size_t n = 0; n < params.size(); ++n) {
     if (resolver.is_used(n)) continue;
@@ -163,9 +178,14 @@ Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
     detail::reject("there are {} parameters; the limit is {}", params.size(), max_params);
   }
   const std::vector<NamedFamily> families = parse_definitions(definitions);
-  Syntax syntax = parse({std::string(spec)});
+  std::string text(spec);
+  const std::optional<std::string> differentiated = take_grad_prefix(text);
+  Syntax syntax = parse({std::move(text)});
   if (syntax.kind == Kind::name || syntax.kind == Kind::call) {
-    if (auto parsed = lone_call(syntax, params, families)) return *parsed;
+    if (auto parsed = lone_call(syntax, params, families)) {
+      if (!differentiated) return *parsed;
+      syntax = written_out(std::move(syntax), *parsed, params);
+    }
   }
   Resolver resolver(params, families, bakes_data);
   if (syntax.kind == Kind::name && resolver.is_own_distribution(syntax.text)) {
@@ -173,8 +193,17 @@ Parsed analyse(std::string_view spec, std::span<const NamedParam> params,
   } else if (syntax.kind == Kind::name && !resolver.find_param(syntax.text)) {
     detail::reject_unknown("distribution", syntax.text, resolver.distribution_names());
   }
-  const auto graph =
-      std::make_shared<const Graph>(resolver.graph().finish(resolver.program(syntax)));
+  Graph finished = resolver.graph().finish(resolver.program(syntax));
+  if (differentiated) {
+    const std::size_t number = detail::find_name("parameter to differentiate in", *differentiated,
+                                                 detail::names_of(params, &NamedParam::name));
+    if (resolver.whole_params().contains(number)) {
+      detail::reject("{} is read as a table or a list, and those have no derivative; hold it fixed",
+                     *differentiated);
+    }
+    mark_moving(finished, number, *differentiated);
+  }
+  const auto graph = std::make_shared<const Graph>(std::move(finished));
   require_tables_indexed(*graph);
   require_all_used(resolver, params);
 

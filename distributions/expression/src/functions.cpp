@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "derivative/implicit.hpp"
 #include "randjit/core/control.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/math.hpp"
@@ -81,6 +82,12 @@ Value greatest(Value x, Value y) { return select(x > y || is_nan(x), x, y); }
 Value sign(Value x) { return select(x > 0, 1, select(x < 0, -1, x)); }
 Value square(Value x) { return x * x; }
 Value identity(Value x) { return x; }
+Value beta_slope(Operands operands) {
+  const Value x = cast<f64>(operands[0]);
+  return cast(operands[0].type(),
+              logit_beta_slope(x, 1 - x, cast<f64>(operands[1]), cast<f64>(operands[2]), true));
+}
+
 Value sigmoid(Value x) {
   const Value small = exp(-abs(x));
   return select(x < 0, small, 1) / (1 + small);
@@ -128,6 +135,7 @@ std::span<const Function> named_functions() {
       unary<erfinv>("erfinv"),
       unary<erfcinv>("erfcinv"),
       unary<lgamma>("lgamma"),
+      {"beta_slope", {"x", "alpha", "beta"}, real, beta_slope},
       unary<is_nan>("isnan", comparison),
       unary<is_finite>("isfinite", comparison),
   };

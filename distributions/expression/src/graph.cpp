@@ -230,7 +230,7 @@ Graph GraphBuilder::finish(Id result) {
 }
 
 std::string structure_of(const Graph& graph) {
-  std::string key;
+  std::string key = graph.is_derivative ? "grad\n" : "";
   const auto add_word = [&](std::string_view word) {
     key += fmt::format("{}:", word.size()).append(word);
   };
@@ -239,7 +239,7 @@ std::string structure_of(const Graph& graph) {
                        static_cast<int>(node.sort), name_of(node.number.type()), node.number.bits(),
                        node.index, node.loop, node.body, node.dtype ? name_of(*node.dtype) : "");
     for (const Id input : node.inputs) key += fmt::format(" {}", input);
-    key += ',';
+    key += node.moves ? ';' : ',';
     if (node.function != nullptr) add_word(node.function->name);
     if (node.family) add_word(node.family->name());
     for (const std::string& word : node.words) add_word(word);

@@ -56,6 +56,8 @@ struct Node {
   bool stored = false;
   /// Which of several outputs that is.
   u32 result = 0;
+  /// It has a derivative in the parameter that the graph is differentiated in.
+  bool moves = false;
 };
 
 /// How the names of literals' slots start, which no name in a text can.
@@ -106,6 +108,8 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<Argument> slots;
   std::vector<DataSource> data{};
+  /// The outputs get the results' derivatives.
+  bool is_derivative = false;
 
   /// The nodes whose values go to the outputs.
   std::vector<Id> results() const;

@@ -49,6 +49,7 @@ Outcome outcome_of(const Node& result) {
 }
 
 ResultSpec result_spec(const Graph& graph, Id id) {
+  if (graph.is_derivative) return {Outcome::continuous, DType::f32};
   const Node* result = &graph.nodes[id];
   const Outcome outcome = outcome_of(*result);
   while (result->op == Op::guarded) result = &graph.nodes[result->inputs[0]];
@@ -110,7 +111,8 @@ Family lower(const std::shared_ptr<const Graph>& graph) {
       return trace_graph(*graph, draws, slots, dtypes);
     };
   }
-  spec.spread = [graph](std::span<const f64> slots) { return spread_of(*graph, slots); };
+  if (!graph->is_derivative)
+    spec.spread = [graph](std::span<const f64> slots) { return spread_of(*graph, slots); };
   for (const Argument& slot : graph->slots) {
     const bool taken = std::ranges::count(spec.params, slot.name, &Param::name) != 0;
     spec.params.push_back({

@@ -12,16 +12,19 @@ Value round_to_bf16(const Draws& draws, Value x) {
   return bitcast<bf16>(cast<u16>(upper));
 }
 
-Value round_to_f16(const Draws& draws, Value x) {
+Value round_to_narrow(const Draws& draws, Value x, DType dtype) {
   constexpr u32 exponent_mask = 0x7f80'0000;
   constexpr u32 one_exponent = 1 << 23;
-  constexpr u32 least_normal = (127 - 14) * one_exponent;
+  const u32 least_normal = (127 + detail::least_exponent(dtype)) * one_exponent;
+  const u32 digits = detail::row_of(dtype).fraction_bits;
+  // The step above a huge f32 would be infinite, where these types saturate.
+  if (is_quarter(dtype)) x = select(is_finite(x), clamp(x, -0x1p20, 0x1p20), x);
   const Value exponent = max(bitcast<u32>(assume_number(x)) & exponent_mask, least_normal);
-  // The spacing of f16 values around x, and its reciprocal.
-  const Value step = bitcast<f32>(exponent - (10 * one_exponent));
-  const Value steps = abs(x) * bitcast<f32>(((254 + 10) * one_exponent) - exponent);
+  // The spacing of the dtype's values around x, and its reciprocal.
+  const Value step = bitcast<f32>(exponent - (digits * one_exponent));
+  const Value steps = abs(x) * bitcast<f32>(((254 + digits) * one_exponent) - exponent);
   const Value below = floor(steps);
-  // The fraction has more than 16 bits only far down among f16's subnormals.
+  // The fraction has more than 16 bits only far down among the subnormals.
   const Value scaled = (steps - below) * 0x1p16;
   const Value threshold = floor(scaled);
   const Value leading = cast<f32>(cast<i32>(draws.bits(0, DType::u16)));
@@ -30,7 +33,7 @@ Value round_to_f16(const Draws& draws, Value x) {
         return more.bits(0, DType::u64) < cast<u64>(ceil((scaled - threshold) * 0x1p64));
       });
   const Value size = select(up, below + 1, below) * step;
-  return cast<f16>(copysign(size, x));
+  return cast(dtype, copysign(size, x));
 }
 
 Value total_of(std::span<const Value> weights) {
@@ -64,7 +67,7 @@ Value choose_component(const Draws& draws, std::span<const Value> weights) {
 }  // namespace
 
 Value round_stochastically(const Draws& draws, Value x, DType dtype) {
-  return dtype == DType::bf16 ? round_to_bf16(draws, x) : round_to_f16(draws, x);
+  return dtype == DType::bf16 ? round_to_bf16(draws, x) : round_to_narrow(draws, x, dtype);
 }
 
 Family component_choice(std::size_t components) {

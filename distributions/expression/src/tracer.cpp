@@ -4,6 +4,8 @@
 #include <set>
 
 #include "alike.hpp"
+#include "derivative/slopes.hpp"
+#include "derivative/tangents.hpp"
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/distributions/rounding.hpp"
@@ -28,7 +30,8 @@ class Tracer {
         terms_(graph.nodes.size()),
         checks_(terms_.size()),
         validated_(terms_.size()),
-        resolution_(graph, terms_, dtype) {}
+        resolution_(graph, terms_, dtype),
+        tangents_(graph, terms_) {}
 
   Line results(const Draws& draws) {
     trace_all(draws);
@@ -50,7 +53,7 @@ class Tracer {
   };
 
   void trace_all(const Draws& draws) {
-    if (draws.can_choose_site()) alike_ = find_alike_draws(graph_);
+    if (draws.can_choose_site() && !graph_.is_derivative) alike_ = find_alike_draws(graph_);
     for (const auto& entry : alike_) {
       merged_.insert(entry.second.draws.begin(), entry.second.draws.end());
       merged_.insert(entry.second.inner.begin(), entry.second.inner.end());
@@ -60,6 +63,7 @@ class Tracer {
   }
 
   Value stored(Id id, DType dtype) const {
+    if (graph_.is_derivative) return tangents_.of(id, dtype);
     const Term& term = terms_[id];
     return to_stored(is_integer(dtype) ? as_whole_number(term, dtype, "a result") : term.value,
                      dtype);
@@ -79,6 +83,7 @@ class Tracer {
       validated_[id] = is_validated(node);
       checks_[id] = detail::checks_of([&] { terms_[id] = term(id, draws); });
       if (validated_[id]) checks_[id].clear();
+      if (node.moves && node.op != Op::draw && node.op != Op::final) tangents_.follow(id);
     }
     open_loops_.pop_back();
   }
@@ -128,11 +133,11 @@ class Tracer {
     switch (node.op) {
       case Op::slot: return given_term(slots_[node.index], node.sort);
       case Op::proposal: return proposal(node, draws);
-      case Op::draw: return draw(node, draws);
+      case Op::draw: return node.moves ? moving_draw(id, draws) : draw(node, draws);
       case Op::element: return element(node);
       case Op::turn: return {cast<i64>(turn_), node.sort};
       case Op::repeat: return repeat(id, draws);
-      case Op::final: return held(finals_.at(node.inputs[0])[node.index], node.sort);
+      case Op::final: return from_variables(id, finals_.at(node.inputs[0]), node.index);
       case Op::yield: return yield(node);
       case Op::results: return {};
       default: break;
@@ -191,6 +196,16 @@ class Tracer {
     return sampled(node, draws.site(node.index), received(node));
   }
 
+  Term moving_draw(Id id, const Draws& draws) {
+    const Node& node = graph_.nodes[id];
+    const Draws own =
+        draws.site(node.index).for_family(node.family->spec()).stored_as(draws.real());
+    const auto [value, slopes] = draw_with_slopes(*node.family, own, received(node));
+    terms_[id] = drawn(cast(own.real(), value), node.sort);
+    tangents_.chain(id, slopes);
+    return terms_[id];
+  }
+
   Term chosen_draw(const Node& choice, const AlikeDraws& alike, const Draws& draws) const {
     const Value number =
         cast<u32>(min(cast<u64>(terms_[alike.number].value), alike.draws.size() - 1));
@@ -231,8 +246,11 @@ class Tracer {
     return sort == Sort::integer ? DType::i64 : DType::boolean;
   }
 
-  static Term held(Value value, Sort sort) {
-    return {value, sort, sort == Sort::real ? std::optional(DType::f64) : std::nullopt};
+  /// A loop's variables, and then their derivatives.
+  Term from_variables(Id id, const Line& variables, u32 number) {
+    const Sort sort = graph_.nodes[id].sort;
+    if (graph_.nodes[id].moves) tangents_.set(id, variables[(variables.size() / 2) + number]);
+    return {variables[number], sort, sort == Sort::real ? std::optional(DType::f64) : std::nullopt};
   }
 
   Term repeat(Id id, const Draws& draws) {
@@ -241,11 +259,13 @@ class Tracer {
       return node.inputs[1 + (3 * variable) + part];
     };
     std::vector<Var> variables;
-    variables.reserve(node.index);
+    variables.reserve(std::size_t{2} * node.index);
     for (u32 n = 0; n < node.index; ++n) {
       variables.emplace_back(
           cast(type_to_hold(graph_.nodes[input(n, 0)].sort), terms_[input(n, 1)].value));
     }
+    for (u32 n = 0; graph_.is_derivative && n < node.index; ++n)
+      variables.emplace_back(tangents_.of(input(n, 1), DType::f64));
     const bool has_inner = std::ranges::any_of(graph_.nodes, [&](const Node& other) {
       return other.op == Op::repeat && other.loop == node.body;
     });
@@ -259,8 +279,9 @@ class Tracer {
                  const Value turn = turn_ = next;
                  const Draws own = draws.turn(turn);
                  std::vector<std::pair<Id, Value>> roots;
+                 const Line now(variables.begin(), variables.end());
                  for (u32 n = 0; n < node.index; ++n) {
-                   terms_[input(n, 0)] = held(variables[n], graph_.nodes[input(n, 0)].sort);
+                   terms_[input(n, 0)] = from_variables(input(n, 0), now, n);
                    roots.emplace_back(input(n, 2), true);
                  }
                  for (const Id each : std::span(node.inputs).subspan(1 + (3 * node.index))) {
@@ -270,6 +291,8 @@ class Tracer {
                  require_of_reached(node.body, roots);
                  for (u32 n = 0; n < node.index; ++n) {
                    variables[n] = cast(variables[n].type(), terms_[input(n, 2)].value);
+                   if (graph_.is_derivative)
+                     variables[node.index + n] = tangents_.of(input(n, 2), DType::f64);
                  }
                  next = turn + 1;
                  when((turn + 1) % turns_between_polls == 0,
@@ -316,6 +339,7 @@ class Tracer {
   std::vector<std::vector<Check>> checks_;
   std::vector<bool> validated_;
   Resolution resolution_;
+  Tangents tangents_;
   std::vector<std::pair<u32, Draws>> open_loops_;
   /// Of the innermost loop.
   Value turn_;
@@ -342,7 +366,7 @@ Value trace_path(const Graph& graph, const Draws& draws, std::span<const Value> 
 
 DType drawn_as(const Graph& graph, const Node& draw, DType dtype) {
   const Family& family = *draw.family;
-  if (&draw == &graph.nodes.back() && family.supports(dtype)) return dtype;
+  if (!graph.is_derivative && &draw == &graph.nodes.back() && family.supports(dtype)) return dtype;
   if (family.spec().outcome != Outcome::continuous) return family.default_dtype();
   return draw.stored && is_float(dtype) ? dtype : detail::working_type(dtype);
 }
@@ -355,8 +379,9 @@ Value argument_for(const Param& param, const Term& term, DType drawn) {
 
 DType rounded_to(const Node& round, DType dtype) {
   if (!round.dtype && !is_half(dtype)) {
-    round.where.reject("stochastic_round needs a dtype of bf16 or f16, and the output's is {}",
-                       name_of(dtype));
+    round.where.reject(
+        "stochastic_round needs a dtype of bf16, f16, f8e4m3fn or f8e5m2, and the output's is {}",
+        name_of(dtype));
   }
   return round.dtype.value_or(dtype);
 }

@@ -167,7 +167,7 @@ Slot CheckedCall::real(std::string_view name, std::optional<Scalar> fallback, DT
 std::vector<DType> dtypes_where(DType preferred, bool (*allowed)(DType)) {
   std::vector<DType> types{preferred};
   for (const DType type : all_dtypes) {
-    if (type != preferred && allowed(type)) types.push_back(type);
+    if (type != preferred && !is_quarter(type) && allowed(type)) types.push_back(type);
   }
   return types;
 }

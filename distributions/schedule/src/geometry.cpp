@@ -51,7 +51,7 @@ void require_own_memory(const Job& job, const Walk& output) {
 }  // namespace
 
 Dims position_strides(const Job& job) {
-  const auto& [window, index, shifts, batch_rank, by_counters, counted] = job.where;
+  const auto& [window, index, shifts, batch_rank, by_counters, counted, list] = job.where;
   const Dims shape = per_element(job, job.out.shape());
   if (index != nullptr) {
     if (window != nullptr) reject("both index and a window are given; give one of them");

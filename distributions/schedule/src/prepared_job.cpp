@@ -99,7 +99,7 @@ PreparedJob::PreparedJob(const Client& client, const Job& job, std::pmr::memory_
     : tables_(tables_for(client, job, reuse)),
       write_(client, job, Goal::write, tables_, memory,
              reuse.previous != nullptr ? &reuse.previous->write_ : nullptr, reuse.at_once),
-      shape_(counted_shape(job)) {
+      shape_(job.where.list != nullptr ? Dims{} : counted_shape(job)) {
   if (!write_.needs_check()) return;
   const PreparedJob* previous = reuse.previous;
   check_.emplace(client, job, Goal::check, tables_, memory,

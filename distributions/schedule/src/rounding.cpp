@@ -57,6 +57,11 @@ u64 largest_whole(DType type) {
   return type == DType::boolean ? 1 : max_bits(type);
 }
 
+f64 reach_of(DType type) {
+  if (type == DType::f16 || type == DType::f8e5m2) return 65536;
+  return type == DType::f8e4m3fn ? 480 : std::numeric_limits<f64>::infinity();
+}
+
 Value round_up_to(DType dtype, Value bound, bool strictly) {
   const DType type = bound.type();
   if (dtype == type && !strictly) return bound;
@@ -65,7 +70,11 @@ Value round_up_to(DType dtype, Value bound, bool strictly) {
   const Value bits = bitcast(unsigned_of(dtype), nearest);
   const Value next = select(widened == 0, 1, select(widened > 0, bits + 1, bits - 1));
   const Value too_low = strictly ? widened <= bound : widened < bound;
-  return assume_number(select(too_low, cast(type, bitcast(dtype, next)), widened));
+  const Value found = select(too_low, cast(type, bitcast(dtype, next)), widened);
+  if (dtype != DType::f8e4m3fn) return assume_number(found);
+  // It has NaN where the others have their infinities.
+  return assume_number(
+      select(is_nan(found), copysign(std::numeric_limits<f64>::infinity(), bound), found));
 }
 
 Value round_down_to(DType dtype, Value bound, bool strictly) {

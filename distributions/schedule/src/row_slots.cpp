@@ -28,6 +28,11 @@ RowSlots::RowSlots(Inputs& inputs, const Job& job, const Geometry& geometry,
     first_number = inputs.number(DType::u64, *geometry.first_number);
     inputs.bake("numbered", true);
   }
+  if (const TensorRef* table = job.where.list) {
+    for (const Walk& walk : job.recipe.walks) inputs.bake("listed", walk.is_listed);
+    list = inputs.table(DType::u64, table->data());
+    inputs.number(DType::u64, table->strides()[0]);
+  }
   if (job.recipe.row) {
     sink_width = inputs.number(DType::u64, job.out.shape().back());
     inputs.bake("dense_rows", job.out.strides().back() == 1);

@@ -24,6 +24,8 @@ struct RowSlots {
   Slot index;
   Slot first_number;
   Slot row_bits;
+  /// The distance between its rows comes next.
+  Slot list;
   /// A length of 0 or 1 comes next.
   Slot mailbox;
   /// The length and the stride of the axis that a `RowSink` takes.

@@ -86,7 +86,24 @@ Rows::Rows(Builder& builder, const Blueprint& blueprint)
     if (geometry_.goal == Goal::write) rows_ = select(mailbox_->load(0, 1)[0] == 0, rows_, 0);
   }
   locate_row();
+  if (blueprint.job.where.list != nullptr) read_list(blueprint);
   locate_segment();
+}
+
+void Rows::read_list(const Blueprint& blueprint) {
+  const u32 buffer = blueprint.slots.list.number;
+  const Run entry{.buffer = buffer,
+                  .origin = row_ * values_[buffer + 1],
+                  .length = select(row_ < rows_, values_[buffer + 1], 0)};
+  u64 column = 0;
+  const auto next = [&] { return entry.load(constant(DType::u64, column++), 1)[0]; };
+  shape_.back() = next();
+  listed_[Geometry::out_track] = next();
+  std::size_t track = Geometry::position_track;
+  for (const Walk& walk : blueprint.job.recipe.walks) {
+    ++track;
+    if (walk.is_listed) listed_[track] = next();
+  }
 }
 
 void Rows::shift(const Blueprint& blueprint) {
@@ -142,6 +159,7 @@ void Rows::locate_row() {
 }
 
 Value Rows::offset_of(const Line& place, std::size_t track) const {
+  if (const auto found = listed_.find(track); found != listed_.end()) return found->second;
   Value offset = constant(DType::u64, 0);
   for (std::size_t axis = 0; axis < place.size(); ++axis) {
     offset = offset + (place[axis] * strides_[track][axis]);

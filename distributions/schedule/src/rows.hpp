@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "randjit/core/detail/builder.hpp"
 #include "randjit/core/detail/checks.hpp"
 #include "row_slots.hpp"
@@ -85,6 +86,7 @@ class Rows {
  private:
   void shift(const Blueprint& blueprint);
   void locate_row();
+  void read_list(const Blueprint& blueprint);
   void locate_segment();
   Value offset_of(const Line& place, std::size_t track) const;
 
@@ -102,6 +104,8 @@ class Rows {
   std::vector<Check> inside_;
   Line shape_;
   std::vector<Line> strides_;
+  /// By track: where the row starts, if a list says so.
+  std::map<std::size_t, Value> listed_;
 
   Line place_;
   Value segment_start_;

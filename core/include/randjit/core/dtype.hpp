@@ -23,7 +23,24 @@ enum class f16 : u16 {};
 /// bfloat16, as its bit pattern.
 enum class bf16 : u16 {};
 
-enum class DType : u8 { boolean, u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64 };
+/// The floats of 8 bits have 5 or 4 bits of exponent, and the second has no infinities.
+enum class DType : u8 {
+  boolean,
+  u8,
+  u16,
+  u32,
+  u64,
+  i8,
+  i16,
+  i32,
+  i64,
+  f8e5m2,
+  f8e4m3fn,
+  f16,
+  bf16,
+  f32,
+  f64
+};
 
 namespace detail {
 
@@ -53,6 +70,8 @@ inline constexpr auto dtype_rows = [] {
       {"i16", "int16", signed_integer, 2},
       {"i32", "int32", signed_integer, 4},
       {"i64", "int64", signed_integer, 8},
+      {"f8e5m2", "float8_e5m2", real, 1, 2, 'V'},
+      {"f8e4m3fn", "float8_e4m3fn", real, 1, 3, 'V'},
       {"f16", "float16", real, 2, 10},
       {"bf16", "bfloat16", real, 2, 7, 'V'},
       {"f32", "float32", real, 4, 23},
@@ -86,6 +105,9 @@ constexpr bool is_float(DType type) {
 /// A float that is only stored, and computes as f32.
 constexpr bool is_half(DType type) { return is_float(type) && size_of(type) < 4; }
 
+/// One of those that has 8 bits.
+constexpr bool is_quarter(DType type) { return is_float(type) && size_of(type) == 1; }
+
 constexpr int bits_of(DType type) { return 8 * size_of(type); }
 
 /// The unsigned integer type of the same size.
@@ -112,6 +134,14 @@ constexpr u64 max_bits(DType type) {
 constexpr u64 min_bits(DType type) { return is_signed(type) ? max_bits(type) + 1 : 0; }
 
 namespace detail {
+/// A float type's least normal number is 2 to this power.
+constexpr int least_exponent(DType type) {
+  return 2 - (1 << (bits_of(type) - row_of(type).fraction_bits - 2));
+}
+
+/// The largest finite number of a float type of 8 bits.
+constexpr f64 largest_quarter(DType type) { return type == DType::f8e5m2 ? 57344 : 448; }
+
 /// The type in which real draws and parameters are computed for an output of `dtype`.
 constexpr DType working_type(DType dtype) { return dtype == DType::f64 ? DType::f64 : DType::f32; }
 }  // namespace detail

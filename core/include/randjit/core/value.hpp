@@ -163,7 +163,9 @@ Value is_nan(Value a);
 Value is_finite(Value a);
 Value copysign(Value magnitude, Value sign);
 
-/// Floats round to nearest, and reach f16 and bf16 through f32. A float becomes an integer by
+/// Floats round to nearest, and reach the narrower ones through f32. Those of 8 bits take a finite
+/// number that is too large as their largest, and f8e4m3fn takes an infinity as NaN.
+/// A float becomes an integer by
 /// truncating and saturating, with NaN giving 0. Integers wrap. Nonzero is true.
 Value cast(DType type, Value a);
 /// Reinterprets bits. A NaN that arithmetic made reads as the positive quiet NaN, here and in

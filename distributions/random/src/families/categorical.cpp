@@ -1,8 +1,6 @@
 #include "alias_kernels.hpp"
 #include "families.hpp"
 #include "randjit/core/detail/fail.hpp"
-#include "randjit/core/kernel.hpp"
-#include "randjit/core/math.hpp"
 #include "randjit/distributions/detail/alias.hpp"
 #include "weights.hpp"
 
@@ -76,27 +74,6 @@ void fill_table(const TableSource& source, std::span<u64> table) {
   for (; donor <= last; ++donor) table[order[donor]] = order[donor];
 }
 
-/// The library's own exp gives the same weights on every machine.
-void logits_to_weights(const Client& client, const Param& param, std::span<f64> rows,
-                       std::size_t length) {
-  if (param.name != "logits") return;
-  for (std::size_t first = 0; first < rows.size(); first += length) {
-    const f64 largest = std::ranges::max(rows.subspan(first, length));
-    for (f64& logit : rows.subspan(first, length)) {
-      if (logit > -std::numeric_limits<f64>::infinity()) logit -= largest;
-    }
-  }
-  // Never destroyed, like the registry.
-  static const auto& exponentiate = *new Kernel("exponentiate", [](Unit unit, Out<f64> x) {
-    x.store(unit.absolute_pos(), exp(x.load(unit.absolute_pos())));
-  });
-  constexpr u32 units = 256;
-  const Handle memory = client.create_from(rows);
-  exponentiate.launch(client, {ceil_div(rows.size(), u64{units})}, {units},
-                      TensorRef(memory, DType::f64, {std::ssize(rows)}));
-  client.read_into(memory, std::as_writable_bytes(rows));
-}
-
 void check_logits(std::span<const f64> row) {
   if (std::ranges::max(row) == -std::numeric_limits<f64>::infinity())
     detail::reject(no_chance_error);
@@ -111,9 +88,7 @@ void sample(const Draws& draws, Event& event) {
 }  // namespace
 
 FamilySpec categorical() {
-  Param weights = weights_param("weights", {3, 1, 0, 4, 2});
-  Param logits{.name = "logits", .domain = {.includes_low = true}, .extent = Extent::vector};
-  weights.optional = logits.optional = true;
+  const auto [weights, logits] = weights_or_logits({3, 1, 0, 4, 2});
   return {.name = "categorical",
           .params = {weights, logits},
           .outcome = Outcome::discrete,

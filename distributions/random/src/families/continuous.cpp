@@ -1,5 +1,6 @@
 #include "continuous.hpp"
 
+#include <cmath>
 #include "randjit/distributions/rounding.hpp"
 
 namespace randjit::families {
@@ -53,9 +54,8 @@ Constraint bounds_hold_a_value(bool includes_high) {
 Constraint bounds_fit() {
   return {
       {"low", "high"}, "the dtype must reach both", [](std::span<const Value> bounds, DType dtype) {
-        // Every other float type reaches as far as f32, which has to hold them.
-        if (dtype != DType::f16) return Value(true);
-        return abs(bounds[0]) <= f16_reach && abs(bounds[1]) <= f16_reach;
+        const f64 reach = reach_of(dtype);
+        return std::isinf(reach) ? Value(true) : abs(bounds[0]) <= reach && abs(bounds[1]) <= reach;
       }};
 }
 

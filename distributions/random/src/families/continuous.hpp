@@ -27,9 +27,6 @@ Constraint bounds_fit();
 /// `x` kept within the bounds as they were given, even after it is rounded to the dtype.
 Value within_bounds(const Draws& draws, Value x, Value low, Value high, bool includes_high);
 
-/// The power of two just above f16's largest number.
-inline constexpr f64 f16_reach = 65536;
-
 /// A uniform u in (0, 1) as its distance from the nearer end: u below 1/2 and u - 1 from there on.
 /// It is never 0, and every bit of the draw counts at both ends.
 Value signed_unit(const Draws& draws, u32 number);

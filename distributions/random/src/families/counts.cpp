@@ -2,6 +2,7 @@
 
 #include "randjit/core/detail/bare_math.hpp"
 #include "randjit/core/math.hpp"
+#include "randjit/distributions/rounding.hpp"
 
 namespace randjit::families {
 namespace {
@@ -152,6 +153,14 @@ Value small_integer(Value whole) {
 Value large_integer(Value whole) {
   const Value high = floor(whole * 0x1p-32);
   return (small_integer(high) << 32) + small_integer(fma(high, -0x1p32, whole));
+}
+
+Constraint dtype_counts_to(const std::string& total) {
+  return {{total},
+          "the dtype must hold every number from 0 to " + total,
+          [](std::span<const Value> count, DType dtype) {
+            return cast<u64>(count[0]) <= largest_whole(dtype);
+          }};
 }
 
 Param count_param(std::string name, f64 most) {

@@ -13,6 +13,8 @@ inline constexpr f64 least_rejection_mean = 10;
 
 /// Poisson rates up to this keep every result within i64.
 inline constexpr f64 largest_rate = 9.2e18;
+/// Two such counts add up within i64.
+inline constexpr f64 most_items = 4.6e18;
 
 /// The least k whose cumulative probability exceeds draw 0. `ratio(k)` is P(k + 1) / P(k). Results
 /// below `straight_steps` need no branch: by default 99.6% or more, at a mean below 10.
@@ -50,5 +52,10 @@ Param count_param(std::string name, f64 most);
 Value poisson_count(const Draws& draws, Value rate);
 /// For p in [0, 1/2]. Uses draw 0 and loop 0.
 Value binomial_count(const Draws& draws, Value n, Value p);
+/// The good ones among `count` items that are taken from an urn. Uses draw 0 and loop 0.
+Value hypergeometric_count(const Draws& draws, Value good, Value bad, Value count);
+
+/// For a vector's total, which any one component may reach.
+Constraint dtype_counts_to(const std::string& total);
 
 }  // namespace randjit::families

@@ -5,8 +5,6 @@
 namespace randjit::families {
 namespace {
 
-constexpr f64 most_items = 4.6e18;
-
 /// An urn in which at most half of the items are marked and at most half are taken.
 struct Urn {
   Value marked;
@@ -47,16 +45,6 @@ Value marked_taken(const Draws& draws, const Urn& urn) {
       });
 }
 
-Value sample(Draws draws, Value good, Value bad, Value count) {
-  const Value total = good + bad;
-  const Value marked = min(good, bad);
-  const Value taken = min(count, total - count);
-  const Value hits = marked_taken(draws, {cast<f64>(marked), cast<f64>(taken), cast<f64>(total),
-                                          cast<f64>(total - marked - taken)});
-  const Value marked_drawn = select(taken == count, hits, marked - hits);
-  return select(marked == good, marked_drawn, count - marked_drawn);
-}
-
 Value enough_items(std::span<const Value> counts, DType /*dtype*/) {
   return counts[2] <= counts[0] + counts[1];
 }
@@ -66,6 +54,16 @@ Value mean(std::span<const Value> counts) {
 }
 
 }  // namespace
+
+Value hypergeometric_count(const Draws& draws, Value good, Value bad, Value count) {
+  const Value total = good + bad;
+  const Value marked = min(good, bad);
+  const Value taken = min(count, total - count);
+  const Value hits = marked_taken(draws, {cast<f64>(marked), cast<f64>(taken), cast<f64>(total),
+                                          cast<f64>(total - marked - taken)});
+  const Value marked_drawn = select(taken == count, hits, marked - hits);
+  return select(marked == good, marked_drawn, count - marked_drawn);
+}
 
 FamilySpec hypergeometric() {
   return {
@@ -78,7 +76,7 @@ FamilySpec hypergeometric() {
       .outcome = Outcome::discrete,
       .support = "max(0, draws - bad) to min(good, draws)",
       .algorithm = "inversion below a mean of 10, then transformed rejection",
-      .sample = sampler(sample)};
+      .sample = sampler(hypergeometric_count)};
 }
 
 }  // namespace randjit::families

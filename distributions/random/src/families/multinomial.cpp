@@ -1,6 +1,6 @@
 #include "counts.hpp"
 #include "families.hpp"
-#include "randjit/distributions/rounding.hpp"
+
 #include "weights.hpp"
 
 namespace randjit::families {
@@ -33,27 +33,26 @@ void sample(const Draws& draws, Event& event) {
   });
 }
 
-Value fits(std::span<const Value> n, DType dtype) {
-  return cast<u64>(n[0]) <= largest_whole(dtype);
-}
-
 }  // namespace
 
 FamilySpec multinomial() {
   Param n = count_param("n", largest_rate).for_example(100);
   n.extent = Extent::draw;
+  const auto [weights, logits] = weights_or_logits({30, 1, 0, 40, 20});
   return {.name = "multinomial",
-          .params = {n, weights_param("weights", {30, 1, 0, 40, 20})},
-          .constraints = {{{"n"}, "the dtype must hold every number from 0 to n", fits}},
+          .params = {n, weights, logits},
+          .constraints = {dtype_counts_to("n")},
           .outcome = Outcome::discrete,
-          .support = "counts along the last axis that add up to n",
+          .support = "counts along the last axis that add up to n; give either weights or logits",
           .algorithm = "a binomial for each class, given those before it",
           .event = std::make_shared<EventSpec>(
               EventSpec{.span = Span::whole,
                         .example_length = 5,
                         .table = {.type = DType::f64,
                                   .size = [](std::size_t classes) { return 2 * classes; },
-                                  .fill = fill_table},
+                                  .convert = logits_to_weights,
+                                  .fill = fill_table,
+                                  .converted = logits.name},
                         .sample = sample})};
 }
 

@@ -1,7 +1,10 @@
+#include <fmt/core.h>
+#include <cmath>
 #include <numbers>
 
 #include "continuous.hpp"
 #include "families.hpp"
+#include "randjit/distributions/rounding.hpp"
 
 namespace randjit::families {
 namespace {
@@ -65,10 +68,10 @@ Value sample(Draws draws, Value mean, Value std, Value given_low, Value given_hi
         const Value distance = by_rejection(draws, select(upward, a, -b), std, low, high);
         return select(upward, low + distance, high - distance);
       });
-  if (draws.dtype() == DType::f16) {
-    const Value inside = clamp(x, low, high);
-    draws.require(!(abs(inside) > f16_reach),
-                  "truncated_normal: a result is beyond 65504; it must fit the dtype, f16");
+  if (const f64 reach = reach_of(draws.dtype()); std::isfinite(reach)) {
+    draws.require(!(abs(clamp(x, low, high)) > reach),
+                  fmt::format("truncated_normal: a result is beyond {}; it must fit the dtype, {}",
+                              reach, name_of(draws.dtype())));
   }
   return within_bounds(draws, x, given_low, given_high, true);
 }

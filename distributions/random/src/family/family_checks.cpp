@@ -77,7 +77,7 @@ void validate_constraint(const Family& family, const Constraint& constraint,
   reject("{}: {}dtype is {}; {}", spec.name, given, name_of(dtype), constraint.rule);
 }
 
-/// A call whose parameters are a few numbers, so that its verdict can be kept.
+/// A call with few parameters, so that its verdict can be kept. Tensors have no say in that.
 struct CallOnNumbers {
   static constexpr std::size_t most = 8;
 
@@ -95,7 +95,8 @@ std::optional<CallOnNumbers> call_on_numbers(u64 checks_id, std::span<const Para
   CallOnNumbers call{checks_id, dtype, {}, {}};
   for (std::size_t n = 0; n < params.size(); ++n) {
     const Scalar* number = number_in(params[n]);
-    if (number == nullptr) return std::nullopt;
+    // No number has the type that a tensor's place is left with.
+    if (number == nullptr) continue;
     call.types[n] = number->type();
     call.bits[n] = number->bits();
   }

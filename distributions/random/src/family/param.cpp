@@ -1,4 +1,5 @@
 #include "randjit/distributions/param.hpp"
+#include "randjit/distributions/rounding.hpp"
 
 #include <fmt/core.h>
 
@@ -117,6 +118,7 @@ Constraint median_fits(std::vector<std::string> params,
   return {std::move(params), "the median result must fit the dtype",
           [median = std::move(median)](std::span<const Value> values, DType dtype) {
             const Value typical = median(values);
+            if (is_quarter(dtype)) return abs(cast<f64>(typical)) <= reach_of(dtype);
             if (is_float(dtype)) return is_finite(cast(dtype, typical));
             const Value wide = cast<f64>(typical);
             return wide >= Scalar::from_bits(dtype, min_bits(dtype)).real() &&

@@ -23,14 +23,7 @@ void fill(const Client& client, const KeySource& key, const Distribution& distri
   detail::Scratch scratch;
   detail::Job job =
       lower(distribution.family(), distribution.params(), key, outs[0], options, scratch, {dtypes});
-  for (const TensorRef& out : outs.subspan(1)) {
-    for (std::size_t n = 0; n < distribution.params().size(); ++n) {
-      const Param& param = distribution.family().spec().params[n];
-      if (param.extent != Extent::table) continue;
-      detail::require_table_apart(std::get<TensorRef>(distribution.params()[n]), out, param.name);
-    }
-    job.recipe.also_writes(out);
-  }
+  declare_more_outputs(job, distribution.family(), distribution.params(), outs.subspan(1));
   run(client, job);
 }
 

@@ -139,6 +139,18 @@ Job lower(const Family& family, std::span<const ParamValue> params, const KeySou
   return job;
 }
 
+void declare_more_outputs(Job& job, const Family& family, std::span<const ParamValue> params,
+                          std::span<const TensorRef> outs) {
+  for (const TensorRef& out : outs) {
+    for (std::size_t n = 0; n < params.size(); ++n) {
+      const Param& param = family.spec().params[n];
+      if (param.extent != Extent::table) continue;
+      require_table_apart(std::get<TensorRef>(params[n]), out, param.name);
+    }
+    job.recipe.also_writes(out);
+  }
+}
+
 TensorRef cut_param(const Family& family, const Param& param, const TensorRef& tensor,
                     const Dims& shape, const Window& window, const Dims& start, const Dims& box) {
   const TensorRef whole = broadcast_param(family, param, tensor, shape, &window);

@@ -14,6 +14,7 @@ u64 convert(DType to, DType from, u64 bits);
 
 /// The NaN that arithmetic leaves in memory: positive, quiet, with no payload.
 constexpr u64 canonical_nan(DType type) {
+  if (type == DType::f8e4m3fn) return max_bits(DType::i8);
   const int quiet_bit = row_of(type).fraction_bits - 1;
   return max_bits(signed_of(type)) >> quiet_bit << quiet_bit;
 }

@@ -26,7 +26,7 @@ enum class Signature : u8 {
 
 // Every operation is defined on every input, by `evaluate` and the reference interpreter.
 // f16 and bf16 are storage types: they are cast to and from f32, selected and moved, no more.
-// Booleans are never cast or compared.
+// The floats of 8 bits are never cast. Booleans are never cast or compared.
 // clang-format off
 #define RANDJIT_OPS(X)                                                                            \
   X(constant, 0, special)     /* `immediate` holds the bits */                                    \

@@ -49,6 +49,13 @@ void fill(const Client& client, const KeySource& key, const Distribution& distri
 void fill(const Client& client, Generator& generator, const Distribution& distribution,
           const TensorRef& out, const FillOptions& options = {});
 
+namespace detail {
+/// `fill`, by a second kernel that makes each element alone. For a handful it is the quicker one
+/// where the engine works in tiles.
+void fill_few(const Client& client, const Key& key, const Distribution& distribution,
+              const TensorRef& out, Engine engine);
+}  // namespace detail
+
 /// The IR that such a fill compiles for a device with these properties. No memory is touched.
 detail::Program trace_fill(const DeviceProperties& device, const KeySource& key,
                            const Distribution& distribution, const TensorRef& out,

@@ -20,6 +20,9 @@ Value to_stored(Value result, DType dtype);
 /// The number up to which a type holds every whole number.
 u64 largest_whole(DType type);
 
+/// One step past a float type's largest number. It is infinite for those that reach as far as f32.
+f64 reach_of(DType type);
+
 /// The least number of float type `dtype` that is at least `bound`, or above it if `strictly`.
 /// The result has the type of `bound`.
 Value round_up_to(DType dtype, Value bound, bool strictly = false);

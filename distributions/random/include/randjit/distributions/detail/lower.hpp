@@ -34,4 +34,8 @@ TensorRef cut_param(const Family& family, const Param& param, const TensorRef& t
 Distribution with_tensors(const Distribution& distribution,
                           FunctionRef<TensorRef(const TensorRef&, const Param&)> change);
 
+/// Adds the outputs after the first, which `lower` was given.
+void declare_more_outputs(Job& job, const Family& family, std::span<const ParamValue> params,
+                          std::span<const TensorRef> outs);
+
 }  // namespace randjit::detail

@@ -21,6 +21,9 @@ struct Positions {
   bool by_counters = false;
   /// The shape in which errors number the elements, if the recipe reports them itself.
   const Dims* counted = nullptr;
+  /// The output's two axes stand for a list of tensors that lie anywhere. This has a row of u64 for
+  /// each: its length, its offset from the output's address, and then that of each listed walk.
+  const TensorRef* list = nullptr;
 };
 
 /// Work ahead of the kernel: a table whose bits are fixed by a tensor's, such as an alias table.

@@ -107,6 +107,8 @@ struct Walk {
   bool shared_by_group = false;
   /// The tensor is not read. It takes the next of several results.
   bool is_output = false;
+  /// `Positions::list` says where each row starts.
+  bool is_listed = false;
 };
 
 /// An input whose number, or whose place in its tensor, moves with a window's shifts.
