@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 find_package(benchmark REQUIRED)
 find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
 find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
@@ -28,7 +27,7 @@ set_source_files_properties(native/main.cpp cuda/write_kernels.cpp PROPERTIES CO
 
 if(RANDJIT_BUILD_TESTS)
   add_dependencies(gpu_check_programs randjit_bench)
-add_test(NAME cuda.instructions
+  add_test(NAME cuda.instructions
            COMMAND env python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/cuda/instructions.py
                    --writer $<TARGET_FILE:cuda_write_kernels>)
   set_tests_properties(cuda.instructions PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,9 +1,7 @@
-find_package(CLI11 2 REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 add_executable(randjit_cli ${sources})
 set_target_properties(randjit_cli PROPERTIES OUTPUT_NAME randjit)
-target_link_libraries(randjit_cli PRIVATE randjit fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11)
+target_link_libraries(randjit_cli PRIVATE randjit randjit_fmt nlohmann_json::nlohmann_json CLI11::CLI11)
 target_include_directories(randjit_cli SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(randjit_cli PRIVATE XXH_INLINE_ALL)
 randjit_reuse_headers(randjit_cli library_headers)

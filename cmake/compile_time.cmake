@@ -22,7 +22,7 @@ function(randjit_precompiled_headers name)
   list(TRANSFORM headers REPLACE .+ <\\0>)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
   add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  target_link_libraries(${name} PRIVATE fmt::fmt)
+  target_link_libraries(${name} PRIVATE randjit_fmt)
   target_precompile_headers(${name} PRIVATE ${headers})
 endfunction()
 

@@ -11,7 +11,7 @@ function(randjit_layer name)
   add_library(randjit_${name} OBJECT ${sources})
   target_include_directories(randjit_${name} PUBLIC ${headers})
   list(TRANSFORM arg_NEEDS PREPEND randjit_)
-  target_link_libraries(randjit_${name} PUBLIC ${arg_NEEDS} PRIVATE fmt::fmt)
+  target_link_libraries(randjit_${name} PUBLIC ${arg_NEEDS} PRIVATE randjit_fmt)
   randjit_reuse_headers(randjit_${name} library_headers)
 endfunction()
 

@@ -5,8 +5,7 @@ randjit_layer(foreign FOLDER foreign NEEDS random)
 randjit_layer(request FOLDER request NEEDS expression foreign)
 target_link_libraries(randjit_random PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(randjit_request PRIVATE nlohmann_json::nlohmann_json)
-find_path(SOBOL_INCLUDE_DIR boost/random/detail/sobol_table.hpp REQUIRED)
-target_include_directories(randjit_random SYSTEM PRIVATE ${SOBOL_INCLUDE_DIR})
+target_include_directories(randjit_random SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 # Tables are built by plain loops, which -O2 leaves scalar.
 set_source_files_properties(random/src/families/cholesky.cpp random/src/families/categorical.cpp
                             PROPERTIES COMPILE_OPTIONS -O3)

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(randjit_examples LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(randjit 0.1 REQUIRED)
+  find_package(randjit 0.2 REQUIRED)
   enable_testing()
 elseif(NOT RANDJIT_WITH_LLVM)
   set(RANDJIT_EXAMPLE_DEVICE reference)

@@ -49,7 +49,7 @@ def plot_errors(rng: rj.Generator, path: str) -> None:
     axes = figure.subplots()
     counts = 2 ** np.arange(8, 23, 2)
     for name, quasi in (("Plain", False), ("Sobol", True)):
-        runs = np.array([[prices(rng, n, quasi)[1] for _ in range(30)] for n in counts])
+        runs = np.array([[prices(rng, int(n), quasi)[1] for _ in range(30)] for n in counts])
         errors = np.sqrt(((runs[..., 0] - geometric_price()) ** 2).mean(axis=1))
         (line,) = axes.loglog(counts, errors, marker="o", label=f"{name}: true error")
         stated = runs[..., 1].mean(axis=1)

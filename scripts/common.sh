@@ -63,6 +63,10 @@ install_nvrtc() {
   fi
 }
 
+require_micromamba() {
+  command -v micromamba >/dev/null || die "micromamba is needed: see https://mamba.readthedocs.io"
+}
+
 # All that the tests need.
 install_for_tests() {
   install_packages run test
@@ -82,6 +86,5 @@ configure() {
   local fresh=()
   is_configured || fresh=(--fresh)
   (cd "$root" && cmake --preset "$1" "${fresh[@]}" "${cmake_options[@]}") ||
-    die "could not configure the build. It needs a C++20 compiler, CMake 3.25, LLVM 19 and the" \
-      "libraries that Debian calls: $(packages_in run | xargs). scripts/packages lists those for tests."
+    die "could not configure the build. It needs CMake 3.25, Ninja, and what scripts/packages lists."
 }

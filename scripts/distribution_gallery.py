@@ -1,6 +1,6 @@
-"""Draws docs/distributions.png: a histogram of each distribution against SciPy's density.
+"""Draws the manual's gallery: a histogram of each distribution against SciPy's density.
 
-`randjit` must be on PATH, and the packages of requirements-docs.txt installed.
+It needs the built package on PYTHONPATH, `randjit` on PATH, and the packages of the tests.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from distribution_table import PAGE, families
+import randjit as rj
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import stats
@@ -112,14 +112,14 @@ def plot(axes: Any, name: str) -> None:
 
 
 def main() -> None:
-    names = [family["signature"].split("(")[0] for family in families()]
+    names = [distribution.name for distribution in rj.distributions()]
     if missing := sorted(set(names) - set(CASES)):
         sys.exit(f"add {', '.join(missing)} to CASES")
     rows = -(-len(names) // COLUMNS)
     figure = plt.figure(figsize=(10, 1.35 * rows), layout="constrained")
     for number, name in enumerate(names, start=1):
         plot(figure.add_subplot(rows, COLUMNS, number), name)
-    path = PAGE.with_suffix(".png")
+    path = Path(__file__).resolve().parent.parent / "docs/reference/distributions.png"
     figure.savefig(path, dpi=100)
     Image.open(path).convert("RGB").quantize(32).save(path, optimize=True)
 

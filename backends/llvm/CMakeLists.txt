@@ -1,7 +1,5 @@
 # LLVM is linked statically and hidden. With its symbols visible, a process that holds another
 # LLVM, as those of JAX and Numba do, would abort.
-find_package(LLVM 19.1 REQUIRED CONFIG PATHS /usr/lib/llvm-19)
-
 add_library(randjit_llvm SHARED compile.cpp load.cpp processor.cpp)
 target_include_directories(randjit_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_include_directories(randjit_llvm INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)

@@ -1,6 +1,6 @@
 #include "randjit/backends/detail/caching_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <atomic>

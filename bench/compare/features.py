@@ -59,6 +59,7 @@ def on_ones(entrant: Entrant) -> Entrant:
     """For a fill that reads its output, where an earlier row may have left slow subnormals."""
 
     def make(count: int) -> Run:
+        assert entrant.make is not None
         output("f4", count).fill(1)
         return entrant.make(count)
 

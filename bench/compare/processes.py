@@ -67,10 +67,10 @@ def compile_rows() -> Iterator[Row]:
     yield Row(
         "compile", "Asian option", None, partial(call_times, STARTED, call), [limit("compile", 500)]
     )
-    for size, most_ms in ((10, None), (100, 2000)):
+    for size, allowed_ms in ((10, None), (100, 2000)):
         parts = ", ".join(f"normal({n}, {1 + n % 3})" for n in range(size))
         measure = partial(compile_times, STARTED, f"mixture({[1] * size}, [{parts}])", "f32")
-        checks = [limit("compile", most_ms)]
+        checks = [limit("compile", allowed_ms)]
         yield Row("compile", f"mixture of {size} normals", None, measure, checks)
     measure = partial(compile_times, "import randjit as rj", "normal", "f32")
     yield Row("compile", "normal f32, first in its process", None, measure, [limit("compile", 50)])

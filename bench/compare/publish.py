@@ -1,4 +1,4 @@
-"""Writes a run's page under docs/performance/. Each processor has a page of its own."""
+"""Writes a run's page under bench/results/. Each processor has a page of its own."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ import charts
 import tables
 from tables import Json
 
-# In the page's order. docs/performance.md says what each compares.
+# In the page's order. docs/evidence/performance.md says what each compares.
 TITLES = {
     "mkl": "Against MKL",
     "vectors": "Multivariate normals",
@@ -47,7 +47,7 @@ def page(results: Json, name: str) -> str:
     facts = "".join(f"- {what}: {fact}\n" for what, fact in results["machine"].items())
     parts = [
         f"# {charts.processor(results)}\n",
-        "One run of `scripts/compare`. [The method](../performance.md) says how to read it.\n",
+        "One run of `scripts/compare`, by [this method](../../docs/evidence/performance.md).\n",
         facts,
     ]
     for table in sorted({row["table"] for row in results["rows"]}, key=list(TITLES).index):
@@ -64,12 +64,14 @@ def replace_block(path: Path, marker: str, text: str) -> None:
 
 def publish(results: Json, root: Path) -> None:
     name = "-".join(re.findall(r"[a-z0-9]+", charts.processor(results).lower()))
-    folder = root / "docs/performance"
+    folder = root / "bench/results"
     folder.mkdir(exist_ok=True)
     (folder / f"{name}.md").write_text(page(results, name))
     charts.draw(results, folder / name)
     headings = {path: path.read_text().splitlines()[0] for path in sorted(folder.glob("*.md"))}
-    links = "".join(f"- [{line[2:]}](performance/{path.name})\n" for path, line in headings.items())
-    replace_block(root / "docs/performance.md", "processors", links)
+    links = "".join(
+        f"- [{line[2:]}](../../bench/results/{path.name})\n" for path, line in headings.items()
+    )
+    replace_block(root / "docs/evidence/performance.md", "processors", links)
     # The README shows the one processor that its marker names.
     replace_block(root / "README.md", f"headline {name}", tables.headline(results["rows"]))

@@ -1,6 +1,6 @@
 // Writes each registered family's dense fill as CUDA source and as a cubin, for instructions.py.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>

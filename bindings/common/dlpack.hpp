@@ -11,7 +11,7 @@
 namespace randjit::bindings {
 
 inline std::optional<DType> find_dtype(DLDataType type) {
-  // Debian's header predates these.
+  // The C interface also builds with DLPack 0.6, which predates these.
   constexpr u8 boolean_code = 6;
   constexpr u8 e4m3fn_code = 10;
   constexpr u8 e5m2_code = 12;

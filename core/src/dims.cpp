@@ -1,6 +1,7 @@
 #include "randjit/core/dims.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "randjit/core/detail/fail.hpp"
 

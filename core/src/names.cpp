@@ -1,6 +1,7 @@
 #include "randjit/core/detail/names.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

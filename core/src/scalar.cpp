@@ -1,6 +1,6 @@
 #include "randjit/core/scalar.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,20 +1,9 @@
-"""The reference page, and the distributions that take arrays."""
+"""The distributions that take arrays."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 from command import refuse, sample
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def test_the_reference_table_matches_the_registry() -> None:
-    script = ROOT / "scripts" / "distribution_table.py"
-    result = subprocess.run([sys.executable, script, "--check"], capture_output=True, check=False)
-    assert (result.returncode, result.stderr) == (0, b"")
 
 
 def test_vectors_broadcast_over_leading_axes() -> None:

@@ -12,7 +12,7 @@ from command import refuse, sample, succeed
 from jsonschema import Draft202012Validator
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-GUIDE = (DOCS / "expressions.md").read_text()
+GUIDE = (DOCS / "guides/expressions.md").read_text()
 
 
 def blocks(language: str) -> list[str]:
@@ -26,8 +26,7 @@ def test_the_guides_examples_do_what_they_say() -> None:
     for line in "".join(blocks("sh")).splitlines():
         command, _, claim = line.removeprefix("randjit ").partition("  # ")
         if not claim:
-            command, _, target = command.partition(" > ")
-            Path(target or "printed").write_bytes(succeed(command))
+            succeed(command)
             continue
         mean, std = map(float, re.findall(r"-?[\d.]+", claim))
         values = sample(command.removeprefix("sample ")).astype(np.float64)
@@ -36,8 +35,13 @@ def test_the_guides_examples_do_what_they_say() -> None:
         checked += 1
     assert checked >= 10
 
-    main = '#include <stdio.h>\nint main() { printf("%a", weight(5, 0.25)); }'
-    Path("main.cpp").write_text(blocks("cpp")[0] + main)
+
+def test_an_exported_header_gives_the_fills_value() -> None:
+    spec = "'clamp(normal(0, sigma), -2 * sigma, 2 * sigma)' --param sigma="
+    Path("clipped.h").write_bytes(succeed(f"emit {spec}1 --target header"))
+    head = '#define RANDJIT_NAMESPACE clipped\n#include "clipped.h"\n#include <stdio.h>\n'
+    main = 'int main() { printf("%a", clipped::sample({42, 0}, 5, 0.25)); }'
+    Path("main.cpp").write_text(head + main)
     subprocess.run(["c++", "main.cpp", "-o", "main"], check=True)
     printed = float.fromhex(subprocess.check_output(["./main"], text=True))
     assert printed == sample("'clamp(normal(0, 0.25), -0.5, 0.5)' --shape 6 --seed 42")[5]

@@ -48,7 +48,7 @@ f64 mean_of(const std::vector<f64>& values) {
 /// Takes each main-stream draw from a row of given words. Retries get ordinary random words.
 class InjectedSource final : public detail::DrawSource {
  public:
-  static constexpr int slots = 8;
+  static constexpr int slots = 16;
 
   InjectedSource(Line words, Value row) : words_(std::move(words)), row_(row) {}
 

@@ -1,6 +1,6 @@
 #include "continuous/laws.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/math/quadrature/gauss.hpp>
 #include <boost/math/special_functions/beta.hpp>

@@ -174,6 +174,12 @@ std::vector<Known> known_for(DType type) {
     return {
         {"f32", {0x8001}, 0x80010000}, {"add", {0x3F81, 0x3B80}, 0x3F82}, {"i8", {0xC2FE}, 0x81}};
   }
+  if (type == DType::f8e5m2) {
+    return {{"f32", {0x01}, 0x37800000}, {"add", {0x3D, 0x30}, 0x3E}, {"mul", {0x7B, 0x40}, 0x7B}};
+  }
+  if (type == DType::f8e4m3fn) {
+    return {{"f32", {0x01}, 0x3B000000}, {"add", {0x39, 0x18}, 0x3A}, {"mul", {0x7E, 0x40}, 0x7E}};
+  }
   std::vector<Known> known = known_for_integers(type);
   if (type == DType::u32) known.push_back({"f32", {0x1000001}, 0x4B800000});
   // Rounding to f64 first would lose the last bit, and with it the tie-break.

@@ -57,12 +57,12 @@ TEST_P(RandomPrograms, GiveThemWhenUnitsCooperate) {
 
 // NVRTC misplaces this load unless the index is hidden from it. It gets smaller kernels right.
 TEST_P(RandomPrograms, LoadALineWhoseIndexWrapsIntoBounds) {
-  constexpr u64 seed = 3669;
-  ASSERT_NE(
-      to_string(test::random_program(seed).program).find("load x4 $10 %58, 2:u64, %73, 257:u32"),
-      std::string::npos)
+  std::vector<DType> types(all_dtypes.begin(), all_dtypes.end());
+  std::erase_if(types, is_quarter);
+  const test::RandomProgram made = random_program(3669, Teamwork::none, types);
+  ASSERT_NE(to_string(made.program).find("load x4 $10 %58, 2:u64, %73, 257:u32"), std::string::npos)
       << "the generator has changed, so this seed is another program";
-  expect_the_interpreters_bits(client(), seed);
+  EXPECT_EQ(first_difference(client(), made), "");
 }
 
 class OtherProcessors : public test::DeviceTest {};

@@ -55,7 +55,7 @@ TEST_P(AliasKernels, GiveTheHostsTables) {
                  {tables, DType::u64, {i64(rows), i64(columns)}});
       const std::vector<u64> got = client().read<u64>(tables);
 
-      spec.convert(host, param, numbers, length);
+      if (param.name == spec.converted) spec.convert(host, param, numbers, length);
       for (std::size_t row = 0; row < rows; ++row) {
         std::vector<u64> want(columns);
         spec.fill(

@@ -1,6 +1,6 @@
 // What NVRTC makes of the emitted source, for everything in the registries.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cfenv>
 

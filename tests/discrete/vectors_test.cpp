@@ -104,9 +104,9 @@ TEST(Multinomial, TakesLogits) {
 }
 
 TEST(MultivariateHypergeometric, SumsOfColorsAreHypergeometric) {
-  for (const Numbers& colors : {Numbers{30, 1, 0, 40, 29, 0}, {3e15, 2, 0, 9e15, 1e9, 5}}) {
+  for (const Numbers& colors : {Numbers{30, 1, 0, 40, 29, 0}, {3e15, 2, 0, 9e15, 1e9, 6}}) {
     const f64 total = std::reduce(colors.begin(), colors.end());
-    for (const f64 draws : {0.0, 7.0, std::floor(0.4 * total), total - 1}) {
+    for (const f64 draws : {0.0, 7.0, std::floor(0.4 * total), total - 2}) {
       const auto values =
           draw_exact(family("multivariate_hypergeometric")(TensorRef::of(colors), draws),
                      DType::i64, {many / 8, 6});

@@ -116,7 +116,8 @@ TEST_P(Invalid, IdsOfEverySizeGiveKeysAndDraws) {
 TEST(InvalidElements, CostNothingWhereAllParametersAreNumbers) {
   const DeviceProperties& device = open_device("reference").properties();
   for (const Family& each : registered_families()) {
-    if (each.name() == "geometric" || each.name() == "negative_binomial") continue;  // Unbounded.
+    const std::set<std::string> unbounded{"geometric", "negative_binomial", "logseries"};
+    if (unbounded.contains(each.name())) continue;
     if (each.name() == "multivariate_hypergeometric") continue;  // Only its table has the total.
     if (each.name() == "sobol") continue;  // Only a point's position says whether it exists.
     EXPECT_EQ(trace_fill(device, each.example(), each.default_dtype()).messages,

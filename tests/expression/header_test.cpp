@@ -3,7 +3,7 @@
 #include "randjit/codegen/detail/header.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,6 +1,6 @@
 // Errors, limits and the cache.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cmath>

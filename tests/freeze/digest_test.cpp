@@ -1,6 +1,6 @@
 // Other tests show that the values are right. These show that they have not changed, on any device.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -6,7 +6,8 @@
 #
 # Clang compiles the parsers again with sanitizers, and the rest comes from the library.
 
-file(GLOB includes ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/distributions/*/include)
+file(GLOB includes ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/backends/include
+     ${PROJECT_SOURCE_DIR}/distributions/*/include)
 list(TRANSFORM includes PREPEND -I)
 set(compile clang++-19 -std=c++20 -O1 -gline-tables-only -ffp-contract=off
             -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
@@ -27,7 +28,7 @@ function(randjit_fuzzer name)
             -Wl,-rpath,$<TARGET_FILE_DIR:randjit> -o ${PROJECT_BINARY_DIR}/bin/fuzz_${name}.run)
 endfunction()
 
-file(GLOB language CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/distributions/expression/src/*.cpp)
+file(GLOB_RECURSE language CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/distributions/expression/src/*.cpp)
 randjit_fuzzer(expression ${language})
 randjit_fuzzer(request ${PROJECT_SOURCE_DIR}/distributions/request/src/request_json.cpp)
 randjit_fuzzer(npy ${PROJECT_SOURCE_DIR}/cli/src/npy.cpp)

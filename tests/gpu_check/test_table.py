@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from gpu_check import table
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "cuda.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/evidence/platforms.md"
 OURS = {
     "constant": {"randjit": 0.9},
     "bits.u32": {"randjit": 1.0, "curand": 2.0},
@@ -32,8 +32,8 @@ def results(ran_on="cuda", device="Some GPU", seconds=OURS):
 
 def written(folder, content):
     (folder / "run.json").write_text(json.dumps(content))
-    table.main(folder / "run.json", folder / "cuda.md")
-    return (folder / "cuda.md").read_text()
+    table.main(folder / "run.json", folder / "page.md")
+    return (folder / "page.md").read_text()
 
 
 @pytest.fixture
@@ -70,4 +70,4 @@ def test_the_table_has_ratios_targets_and_verdicts(folder):
 def test_only_a_gpus_figures_reach_the_docs(folder, content, reason):
     with pytest.raises(SystemExit, match=reason):
         written(folder, content)
-    assert (folder / "cuda.md").read_text() == PAGE.read_text()
+    assert (folder / "page.md").read_text() == PAGE.read_text()

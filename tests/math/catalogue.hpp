@@ -40,7 +40,7 @@ struct Interval {
 struct Unary {
   std::string name;
   Value (*function)(Value);
-  /// The errors that docs/math.md states.
+  /// The errors that docs/reference/math.md states.
   f64 f32_bound;
   f64 f64_bound;
   /// Where its pieces meet, which gets samples of its own.

@@ -108,13 +108,3 @@ def assert_names_are_as_recorded(module: ModuleType, **results: type) -> None:
     recorded, current = set(record.read_text().splitlines()), public_names(module, **results)
     assert not recorded - current, "released names or parameters have gone or changed"
     assert not current - recorded, f"add to {record}:\n" + "\n".join(sorted(current - recorded))
-
-
-def run_guide(page: str) -> None:
-    """Runs a guide's Python examples in order. They hold their own assertions."""
-    path = ROOT / "docs" / page
-    examples = re.findall(r"^```python\n(.*?)^```", path.read_text(), re.DOTALL | re.MULTILINE)
-    assert examples
-    names: dict[str, Any] = {"__name__": __name__}
-    for example in examples:
-        exec(compile(example, path, "exec"), names)

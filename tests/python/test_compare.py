@@ -64,7 +64,8 @@ def test_every_distribution_has_a_row() -> None:
 
 
 def test_publishing_keeps_other_processors_and_the_prose(smoke: Path, tmp_path: Path) -> None:
-    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    for folder in ("docs", "bench/results"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "README.md", tmp_path)
     results = json.loads(smoke.read_text())
     results["machine"]["Processor"] = "Other(R) 9 (skylake, 256-bit vectors), 4 cores"
@@ -72,19 +73,21 @@ def test_publishing_keeps_other_processors_and_the_prose(smoke: Path, tmp_path: 
     result = compare("--publish", tmp_path, "--json", tmp_path / "other.json")
     assert result.returncode == 0, result.stderr
 
-    for old in (ROOT / "README.md", *(ROOT / "docs/performance").iterdir()):
+    for old in (ROOT / "README.md", *(ROOT / "bench/results").iterdir()):
         assert (tmp_path / old.relative_to(ROOT)).read_bytes() == old.read_bytes()
-    before, after = ((root / "docs/performance.md").read_text() for root in (ROOT, tmp_path))
+    before, after = (
+        (root / "docs/evidence/performance.md").read_text() for root in (ROOT, tmp_path)
+    )
     name = "other-r-9-skylake-256-bit-vectors"
-    link = f"- [Other(R) 9 (skylake, 256-bit vectors)](performance/{name}.md)\n"
+    link = f"- [Other(R) 9 (skylake, 256-bit vectors)](../../bench/results/{name}.md)\n"
     assert after.replace(link, "") == before != after
-    page = (tmp_path / f"docs/performance/{name}.md").read_text()
+    page = (tmp_path / f"bench/results/{name}.md").read_text()
     assert "missed" not in page and "≥" not in page
     for row in results["rows"]:
         assert row["name"] in page
         if (cost := row["figures"].get("randjit", {}).get("value")) and row["table"] == "numpy":
             assert f"| {row['name']}, 2^18 | {1 / cost:#.3g} |" in page
-    charts = [path.name for path in (tmp_path / "docs/performance").glob(f"{name}-*.svg")]
+    charts = [path.name for path in (tmp_path / "bench/results").glob(f"{name}-*.svg")]
     assert len(charts) == 3 and all(chart in page for chart in charts)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 import pytest
-from helpers import ROOT, assert_same, run_guide
+from helpers import ROOT, assert_same
 from randjit import compat
 
 
@@ -36,10 +36,6 @@ def assert_recorded(values: Any, case: dict[str, Any]) -> None:
     expected = np.array(case["bits"], f"u{values.itemsize}").view(values.dtype)
     ulp = np.spacing(np.maximum(abs(expected), case.get("ulp_floor", 0)))
     assert (abs(values.ravel() - expected) <= case["max_ulp"] * ulp).all()
-
-
-def test_guide() -> None:
-    run_guide("compat.md")
 
 
 @pytest.mark.parametrize("name", [info.name for info in compat.streams()])

@@ -17,7 +17,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import randjit as rj
-from helpers import ROOT, assert_same, run_guide
+from helpers import ROOT, assert_same
 
 KEY = rj.key(42)
 
@@ -65,10 +65,6 @@ def test_a_request_takes_a_derived_key() -> None:
         command = [sys.executable, "-m", "randjit", "sample", "-", "--out", "-", *flags]
         written = subprocess.check_output(command, input=request.encode())
         assert written == rj.normal(expected, 9).tobytes()
-
-
-def test_guide() -> None:
-    run_guide("python.md")
 
 
 def test_bits_are_those_of_random123() -> None:

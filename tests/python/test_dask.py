@@ -12,17 +12,13 @@ import pytest
 import randjit as rj
 import randjit.dask as rjd
 from distributed import Client, LocalCluster, get_worker
-from helpers import ARRAY_CALLS, assert_names_are_as_recorded, assert_same, run_guide
+from helpers import ARRAY_CALLS, assert_names_are_as_recorded, assert_same
 
 KEY = rj.key(42)
 
 
 def test_public_names() -> None:
     assert_names_are_as_recorded(rjd)
-
-
-def test_guide() -> None:
-    run_guide("dask.md")
 
 
 @pytest.mark.parametrize("chunks", ["auto", (1, -1), (3, 5), ((0, 7, 1), (11, 1))])

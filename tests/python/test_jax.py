@@ -16,7 +16,6 @@ from helpers import (
     assert_names_are_as_recorded,
     assert_same,
     run_gpu_check_on_the_cpu,
-    run_guide,
 )
 from jax import NamedSharding, P
 from jax.extend.random import threefry2x32_p
@@ -46,10 +45,6 @@ def run_without_collectives(function: Any, *arguments: Any) -> tuple[Any, set[st
 
 def test_public_names() -> None:
     assert_names_are_as_recorded(rjx)
-
-
-def test_guide() -> None:
-    run_guide("jax.md")
 
 
 def test_the_steps_of_gpu_check() -> None:

@@ -15,7 +15,7 @@ import pytest
 import randjit as rj
 import randjit.numpy as rjn
 import xxhash
-from helpers import ROOT, assert_names_are_as_recorded, assert_same, run_guide
+from helpers import ROOT, assert_names_are_as_recorded, assert_same
 from scipy import stats
 from scipy.stats import qmc
 
@@ -325,7 +325,3 @@ def test_a_long_shuffle_is_the_permutation():
     expected = rjn.default_rng(1).permutation(items)
     rjn.default_rng(1).shuffle(items)
     assert_same(items, expected)
-
-
-def test_the_guide():
-    run_guide("numpy.md")

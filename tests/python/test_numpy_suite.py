@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 TESTS = Path(np.random.__file__).parent / "tests"
-# docs/numpy.md explains each.
+# docs/migrate/numpy.md explains each.
 DIFFERENT = {
     "TestRandomDist::test_choice_multidimensional_custom_axis",
     "TestRandomDist::test_vonmises_large_kappa",

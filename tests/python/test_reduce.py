@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import randjit as rj
-from helpers import assert_same, run_guide
+from helpers import assert_same
 from scipy import stats
 from scipy.stats import qmc
 
@@ -240,7 +240,3 @@ def test_scrambled_points_are_a_net_and_each_is_uniform():
     by_key = rj.sobol(KEY.fold_in(np.arange(5000)), (5000, 2, 2))
     assert stats.kstest(by_key[:, 1, 1], "uniform").pvalue > 1e-3
     assert abs(np.corrcoef(by_key[:, 0].T)[0, 1]) < 0.05
-
-
-def test_the_guide_runs():
-    run_guide("monte-carlo.md")

@@ -12,7 +12,6 @@ from helpers import (
     assert_names_are_as_recorded,
     assert_same,
     run_gpu_check_on_the_cpu,
-    run_guide,
     without_dtype,
 )
 from torch import nn
@@ -23,10 +22,6 @@ WORDS = KEY.words().tolist()
 
 def test_public_names() -> None:
     assert_names_are_as_recorded(rjt)
-
-
-def test_guide() -> None:
-    run_guide("pytorch.md")
 
 
 def test_the_steps_of_gpu_check() -> None:

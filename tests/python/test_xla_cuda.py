@@ -17,8 +17,8 @@ def sampling(spec, out, arrays, global_shape, lists=""):
         "numbers": "",
         "arrays": "".join(f"{name}," for name in arrays),
         "lists": lists,
-        "global_shape": "".join(f"{extent}," for extent in global_shape),
-        "start": "0," * len(global_shape),
+        "global_shape": global_shape,
+        "start": (0,) * len(global_shape),
         "check_default": False,
     }
     operands = [Array(x) for x in (KEY.words(), *arrays.values())]

@@ -8,7 +8,8 @@ from stand_in import ORDINAL, STREAM
 
 _STAGES = {"initialize": 2, "execute": 3}
 _TYPES = {"bool": 1, "int32": 4, "int64": 5, "uint32": 8, "float32": 11, "float64": 12}
-_BUFFER, _SCALAR, _STRING = 1, 3, 4
+_BUFFER = 1
+_KINDS = {tuple: 1, bool: 3, str: 4}
 _HANDLERS = {
     name: stages for name, platform, stages in rj._core.xla_handlers() if platform == "CUDA"
 }
@@ -29,6 +30,8 @@ def run(stage, target, operands, results, **attributes):
         return words(words(*value.encode(), kind=ctypes.c_uint8), len(value))
 
     def attribute(value):
+        if isinstance(value, tuple):
+            return words(_TYPES["int64"], len(value), words(*value))
         return text(value) if isinstance(value, str) else words(_TYPES["bool"], words(value))
 
     def buffers(arrays):
@@ -56,7 +59,7 @@ def run(stage, target, operands, results, **attributes):
     functions[4], functions[17] = answer(c_uint64, STREAM), answer(c_int32, ORDINAL)
     api = words(192, 0, 24, 0, 3 << 32, 0, *functions)
     names, values = sorted(attributes), [value for _, value in sorted(attributes.items())]
-    kinds = words(*(_STRING if isinstance(x, str) else _SCALAR for x in values), kind=c_int32)
+    kinds = words(*(_KINDS[type(x)] for x in values), kind=c_int32)
     listed = 48, 0, len(names), kinds, words(*map(text, names)), words(*map(attribute, values))
     fields = 0, api, 0, _STAGES[stage], *buffers(operands), *buffers(results), *listed, 0
     frame = words(168, *fields)

@@ -2,7 +2,7 @@
 // The f64 function screens every result, libm screens one in 61 in case both share a fault, and
 // MPFR measures whatever either finds to be a new worst case.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

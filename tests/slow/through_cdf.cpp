@@ -1,5 +1,5 @@
 // Turns raw samples into bits for a test battery: the top BITS of each value's exact CDF, packed
-// without gaps, most significant first. docs/quality.md says how many bits a dtype can bear.
+// without gaps, most significant first. The manual says how many bits a dtype can bear.
 //
 //     randjit sample gamma -p alpha=2.5 --shape 1000000 --out - | through_cdf gamma f32 12 2.5
 

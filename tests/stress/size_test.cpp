@@ -1,6 +1,6 @@
 // Long lives and large tensors.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/mman.h>
 

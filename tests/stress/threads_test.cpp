@@ -1,6 +1,6 @@
 // Many threads at once, and a fork or an exit among them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <latch>

@@ -25,9 +25,10 @@ constexpr int deepest_nesting = 3;
 
 class Generator {
  public:
-  Generator(u64 seed, Teamwork teamwork)
+  Generator(u64 seed, Teamwork teamwork, std::span<const DType> types)
       : random_(seed),
         teamwork_(teamwork),
+        types_(types),
         dim_(teamwork == Teamwork::none
                  ? one_of<CubeDim>({{1}, {32}, {7}, {64}, {5, 3}, {16, 2, 2}})
                  : one_of<CubeDim>(
@@ -80,7 +81,7 @@ class Generator {
     return choices.begin()[below(choices.size())];
   }
   DType any_type() {
-    return below(2) == 0 ? all_dtypes[below(all_dtypes.size())]
+    return below(2) == 0 ? types_[below(types_.size())]
                          : one_of({DType::u32, DType::u64, DType::f32, DType::f64});
   }
 
@@ -525,6 +526,7 @@ class Generator {
 
   std::mt19937_64 random_;
   Teamwork teamwork_;
+  std::span<const DType> types_;
   CubeDim dim_;
   detail::Builder builder_;
   RandomProgram result_;
@@ -536,8 +538,8 @@ class Generator {
 
 }  // namespace
 
-RandomProgram random_program(u64 seed, Teamwork teamwork) {
-  return Generator(seed, teamwork).generate(seed);
+RandomProgram random_program(u64 seed, Teamwork teamwork, std::span<const DType> types) {
+  return Generator(seed, teamwork, types).generate(seed);
 }
 
 }  // namespace randjit::test

@@ -22,7 +22,8 @@ enum class Teamwork : u8 {
   planes,
 };
 
-RandomProgram random_program(u64 seed, Teamwork teamwork = Teamwork::none);
+RandomProgram random_program(u64 seed, Teamwork teamwork = Teamwork::none,
+                             std::span<const DType> types = all_dtypes);
 
 /// Where the device's buffers first differ from the interpreter's after a launch. Empty if nowhere.
 std::string first_difference(const Client& client, const RandomProgram& made);

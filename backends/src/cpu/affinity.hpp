@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -18,8 +19,9 @@ class Affinity {
     sched_getaffinity(0, sizeof affinity.mask_, affinity.mask_.data());
     return affinity;
   }
-  /// Confines this thread to them.
-  void apply() const { sched_setaffinity(0, sizeof mask_, mask_.data()); }
+  void confine(pthread_t thread) const {
+    pthread_setaffinity_np(thread, sizeof mask_, mask_.data());
+  }
 
   void add(int core) { CPU_SET_S(core, sizeof mask_, mask_.data()); }
   u64 cores() const { return std::max(CPU_COUNT_S(sizeof mask_, mask_.data()), 1); }

@@ -11,7 +11,7 @@
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _catalogue, _core
 from ._catalogue import compile_count, devices, distributions, engines
@@ -45,13 +45,14 @@ __all__ = [
     "shuffled",
 ]
 
+# scripts/generate.py writes their types in __init__.pyi.
 _samplers = {entry.name: _catalogue.sampler(entry) for entry in distributions()}
 globals().update(_samplers)
-if not TYPE_CHECKING:
-    __all__ += _samplers
+__all__ += _samplers
+_SUBMODULES = "compat", "dask", "jax", "numpy", "torch"
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("compat", "dask", "jax", "numpy", "torch"):
+    if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -82,13 +82,11 @@ def _docstring(distribution: Distribution) -> str:
     lines = [
         f"A new array of {distribution.name} values, by default {distribution.dtype}.",
         "",
-        f"Support: {distribution.support}",
-        f"Algorithm: {distribution.algorithm}",
-        "",
-        *(f"    {parameter.name}: in {parameter.domain}" for parameter in distribution.parameters),
-        "",
+        f"It gives {distribution.support}. Algorithm: {distribution.algorithm}.",
         "Parameters are numbers or arrays. `randjit.fill` describes the options.",
     ]
+    if distribution.parameters:
+        lines += ["", "Args:", *(f"    {x.name}: In {x.domain}." for x in distribution.parameters)]
     return "\n".join(lines)
 
 
@@ -120,16 +118,17 @@ def sampler(distribution: Distribution) -> Sampler:
         **arguments: Any,
     ) -> NDArray[Any]:
         source = key._words if type(key) is Key else fill_source(key)
-        small = sample_small(source, shape, parameters, dtype, arguments)
-        if small is not None:
-            return small
+        values: NDArray[Any] | None = sample_small(source, shape, parameters, dtype, arguments)
+        if values is not None:
+            return values
         if len(parameters) > len(names):
             raise ValueError(f"{spec} got {len(parameters)} parameters; it takes {names}")
         for name, value in zip(names, parameters, strict=False):
             if name in arguments:
                 raise ValueError(f"{spec} got {name} twice; give it once")
             arguments[name] = value
-        return sample(spec, key, shape, dtype, **arguments)
+        array: NDArray[Any] = sample(spec, key, shape, dtype, **arguments)
+        return array
 
     draw.__name__ = draw.__qualname__ = spec
     draw.__module__ = "randjit"

@@ -99,7 +99,7 @@ def as_items(a: Any) -> range | NDArray[Any]:
     """A count or a range of 64-bit integers stays a range, however long."""
     if isinstance(a, range) and max(abs(a.start), abs(a.stop), abs(a.step)) < 1 << 63:
         return a
-    items = np.asanyarray(a)
+    items: NDArray[Any] = np.asanyarray(a)
     if items.ndim:
         return items
     try:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import Shape, allocate, as_array, dtype_name, dtype_names, numpy_dtype
@@ -13,6 +13,18 @@ from ._keys import Generator, Key
 
 _Out = TypeVar("_Out")
 KeyLike = Key | Generator | DeviceGenerator | NDArray[Any]
+
+
+class Options(TypedDict, total=False):
+    """What `fill` describes."""
+
+    engine: str | None
+    device: str | None
+    threads: int | None
+    global_shape: Shape | None
+    start: Shape | None
+    index: ArrayLike | None
+    cuda_stream: int | None
 
 
 def fill(out: _Out, spec: str, key: KeyLike, **arguments: Any) -> _Out:

@@ -36,7 +36,7 @@ def _flat_index(shape: Dims) -> Array:
 
 def _native_children(key: Array, tag: int, numbers: Array) -> Array:
     # Under vmap, XLA divides a call only if its operands have an axis besides the batch's.
-    parent = philox4x32(key, np.uint32([tag]), 1 << 31, key[2], key[3])[0]
+    parent = philox4x32(key, np.array([tag], np.uint32), 1 << 31, key[2], key[3])[0]
     return philox4x32(parent, numbers[None], 0, parent[2], parent[3])[0]
 
 

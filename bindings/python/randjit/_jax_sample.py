@@ -82,8 +82,8 @@ class _Sample(BlockwiseCall):
             numbers=self.numbers,
             arrays=listed(arrays),
             lists=listed(name for name in self.single if name != "start"),
-            global_shape=listed(self.global_shape),
-            start=listed(self.start),
+            global_shape=np.array(self.global_shape, np.int64),
+            start=np.array(self.start, np.int64),
             check_default=self.check_default,
         )
 

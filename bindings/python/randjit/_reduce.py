@@ -44,7 +44,7 @@ def one_or_tuple(results: list[Any]) -> Any:
 def finish(reducer: _core.Reducer, forests: list[Any]) -> list[Any]:
     """Each result, from the subtrees of each lot."""
     _, _, kept, _, dtypes = reducer.outline()
-    results = []
+    results: list[Any] = []
     for n, (held, words, upper) in enumerate(reducer.finish(forests)):
         values = np.frombuffer(words, numpy_dtype(held))
         if not dtypes:

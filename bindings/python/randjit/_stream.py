@@ -53,8 +53,9 @@ class Stream:
         """A new array. `arguments` are parameters, or the options of `randjit.fill` but `engine`
         and `index`. With a window, the stream advances past the whole tensor."""
         call = self._call(distribution, arguments)
-        array, following = _core.stream_sample(call, shape, dtype_name(dtype), arguments, allocate)
-        self.state, self.options = following
+        made = _core.stream_sample(call, shape, dtype_name(dtype), arguments, allocate)
+        array: NDArray[Any] = made[0]
+        self.state, self.options = made[1]
         return array
 
     def fill(self, out: _Out, distribution: str, **arguments: Any) -> _Out:

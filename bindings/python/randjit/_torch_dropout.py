@@ -94,7 +94,7 @@ def dropout(x: Tensor, p: float, key: TorchKey | None = None, training: bool = T
         return x
     if is_eager() and type(p) is float and 0 <= p <= 1 and (view := torch_view(x)) is not None:
         if x.is_floating_point() and (words := _plain_words(key, x)) is not None:
-            return _apply_eagerly(x, (p, words, view))  # type: ignore[no-any-return]
+            return _apply_eagerly(x, (p, words, view))
     chance = as_operand("p", p, x.device)
     result: Tensor = with_key_or_pytorchs(key, x, lambda words: _drop(x, chance, words))
     return result

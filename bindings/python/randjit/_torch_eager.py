@@ -43,7 +43,8 @@ def is_eager() -> bool:
 def plain_key(key: Any) -> Any:
     """What the library takes for a generator or a tensor of words, or else None."""
     if type(key) is Generator:
-        return None if is_fx_symbolic_tracing() else key._usable_state()
+        is_captured = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        return None if is_captured or is_fx_symbolic_tracing() else key._usable_state()
     return torch_view(key)
 
 

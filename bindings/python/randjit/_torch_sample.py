@@ -62,8 +62,8 @@ def _coupling(call: _Call, family: str, keys: Tensor | None, tensors: Any) -> tu
     x = x.to(torch.promote_types(x.dtype, torch.float32))
     if family == DIRICHLET:
         alpha = tensors[0].detach().double()
-        params = ops.split({"x": x, "alpha": alpha, "rest": alpha.sum(-1, keepdim=True) - alpha})
-        return x, ops.filled(x, DIRICHLET_RATES, NO_WORDS, None, None, None, *params, None, None)
+        listed = ops.split({"x": x, "alpha": alpha, "rest": alpha.sum(-1, keepdim=True) - alpha})
+        return x, ops.filled(x, DIRICHLET_RATES, NO_WORDS, None, None, None, *listed, None, None)
     params = ops.named(call.names, call.numbers, [tensor.detach() for tensor in tensors])
     return x, whitened(torch, (x - params["mean"]).double(), params["cov"].double())
 

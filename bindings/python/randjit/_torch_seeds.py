@@ -58,7 +58,7 @@ def words_from(generator: torch.Generator) -> tuple[int, ...]:
     if generator is not torch.default_generator and generator.device.type != "cpu":
         offset = generator.get_offset()
         generator.set_offset(offset + 4)
-        return key(generator.initial_seed()).fold_in(offset)._words
+        return key(generator.initial_seed()).fold_in(int(offset))._words
     words = _SPARE.words
     _RANDOM["CPU"].call_boxed(_CPU, words, 0, 1 << 32, generator=generator)
     return tuple(words.tolist())

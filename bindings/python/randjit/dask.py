@@ -38,7 +38,7 @@ def _sample_chunk(
     origin: tuple[int, ...],
     box: tuple[slice, ...],
     *arrays: NDArray[Any],
-) -> NDArray[Any]:
+) -> Any:
     arguments = {**fixed, **dict(zip(names, arrays, strict=True))}
     if arguments["global_shape"] is not None:
         arguments["start"] = [first + part.start for first, part in zip(origin, box, strict=True)]

@@ -23,19 +23,6 @@ struct ArrayInterface {
   void* data;
 };
 
-/// DLPack 1's `DLManagedTensorVersioned`, which Debian's header predates.
-struct VersionedTensor {
-  static constexpr u64 read_only = 1;
-  static constexpr u64 copied = 2;
-
-  u32 major;
-  u32 minor;
-  void* context;
-  void (*deleter)(VersionedTensor*);
-  u64 flags;
-  DLTensor tensor;
-};
-
 /// Set at import and never released.
 nb::handle ndarray_type;
 nb::handle array_struct_name;
@@ -212,18 +199,18 @@ TensorRef Borrower::from_dlpack(nb::handle tensor, Access access, std::string_vi
     return bindings::from_dlpack(managed->dl_tensor);
   }
   const auto* managed =
-      static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+      static_cast<DLManagedTensorVersioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
   if (managed == nullptr) nb::raise_python_error();
-  if (managed->major != 1) {
-    reject("{} uses DLPack version {}; it must be 0 or 1", argument, managed->major);
+  if (managed->version.major != 1) {
+    reject("{} uses DLPack version {}; it must be 0 or 1", argument, managed->version.major);
   }
-  if (access == Access::write && (managed->flags & VersionedTensor::read_only) != 0) {
+  if (access == Access::write && (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0) {
     reject("{} is read-only; it must be writable", argument);
   }
-  if (access == Access::write && (managed->flags & VersionedTensor::copied) != 0) {
+  if (access == Access::write && (managed->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0) {
     reject("{} exported a copy; it must share its memory", argument);
   }
-  return bindings::from_dlpack(managed->tensor);
+  return bindings::from_dlpack(managed->dl_tensor);
 }
 
 void* data_of_ndarray(nb::handle array) {

@@ -11,21 +11,13 @@
 namespace randjit::python {
 namespace {
 
-/// DLPack 1.3's `DLPackExchangeAPI`, which Debian's header predates.
-struct ExchangeApi {
-  u32 major;
-  u32 minor;
-  std::array<void*, 4> others;
-  int (*view)(void* object, DLTensor* out);
-};
-
 /// Set when `randjit.torch` is imported, and never released.
 struct Torch {
   nb::handle tensor;
   nb::handle parameter;
   nb::handle is_neg;
   nb::handle storage_offset;
-  const ExchangeApi* api;
+  const DLPackExchangeAPI* api;
 };
 constinit std::optional<Torch> torch;
 
@@ -33,10 +25,11 @@ void learn_torch(nb::handle module) {
   const auto kept = [](nb::object object) { return object.release(); };
   const nb::handle tensor = kept(module.attr("Tensor"));
   const nb::handle capsule = kept(tensor.attr("__dlpack_c_exchange_api__"));
-  const auto* api =
-      static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  const auto* api = static_cast<const DLPackExchangeAPI*>(
+      PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
   if (api == nullptr) nb::raise_python_error();
-  if (api->major != 1) detail::reject("PyTorch uses DLPack version {}; it must be 1", api->major);
+  const u32 major = api->header.version.major;
+  if (major != 1) detail::reject("PyTorch uses DLPack version {}; it must be 1", major);
   torch = {tensor, kept(module.attr("nn").attr("Parameter")), kept(tensor.attr("is_neg")),
            kept(tensor.attr("storage_offset")), api};
 }
@@ -73,7 +66,7 @@ bool fill_small_tensor(nb::handle tensor, nb::handle spec, nb::handle key, const
 std::optional<TensorRef> plain_torch_view(nb::handle tensor) {
   if (!torch || !(tensor.type().is(torch->tensor) || tensor.type().is(torch->parameter))) return {};
   DLTensor given{};
-  if (torch->api->view(tensor.ptr(), &given) != 0) {
+  if (torch->api->dltensor_from_py_object_no_sync(tensor.ptr(), &given) != 0) {
     // It has no strides or no storage.
     PyErr_Clear();
     return {};

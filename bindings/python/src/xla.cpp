@@ -6,6 +6,7 @@
 #include "bind.hpp"
 #include "common/clients.hpp"
 #include "common/tokens.hpp"
+#include "randjit/backends/detail/lent_threads.hpp"
 #include "randjit/core/detail/fail.hpp"
 #include "randjit/core/detail/rehearsal.hpp"
 #include "randjit/core/kernel.hpp"
@@ -54,7 +55,7 @@ struct Call {
     return value_of(attributes.get<std::string_view>(name));
   }
 
-  /// An attribute that lists words, with a comma after each.
+  /// An attribute that lists words, with a comma after each. XLA has no arrays of strings.
   std::vector<std::string_view> list(std::string_view name) const {
     std::vector<std::string_view> words;
     std::string_view rest = text(name);
@@ -74,11 +75,8 @@ struct Call {
   }
 
   Dims dims(std::string_view name) const {
-    Dims values;
-    for (const std::string_view word : list(name)) {
-      values.push_back(static_cast<i64>(parse_number(word).bits_as(DType::i64)));
-    }
-    return values;
+    const auto values = value_of(attributes.get<ffi::Span<const i64>>(name));
+    return Dims(std::span(values.begin(), values.size()));
   }
 
   TensorRef view(const ffi::AnyBuffer& buffer) const {
@@ -197,16 +195,35 @@ ffi::Error guarded(Place place, void* stream, ffi::RemainingArgs operands,
   }
 }
 
+/// A runtime refuses a handler that was built with newer headers than its own. These use nothing
+/// that the oldest supported one lacks, so they claim no more than the runtime has.
+XLA_FFI_Error* call_handler(const ffi::Ffi& handler, XLA_FFI_CallFrame* frame) {
+  XLA_FFI_Error* error = handler.Call(frame);
+  auto* extension = frame->extension_start;
+  if (error == nullptr && extension != nullptr && extension->type == XLA_FFI_Extension_Metadata) {
+    int& minor = reinterpret_cast<XLA_FFI_Metadata_Extension*>(extension)
+                     ->metadata->api_version.minor_version;
+    minor = std::min(minor, frame->api->api_version.minor_version);
+  }
+  return error;
+}
+
 template <void (*run)(const Call&)>
 XLA_FFI_Error* on_cpu(XLA_FFI_CallFrame* frame) {
-  static const auto* handler =
-      ffi::Ffi::Bind()
-          .RemainingArgs()
-          .RemainingRets()
-          .Attrs()
-          .To([](auto... parts) { return guarded<run>(Place::host(), nullptr, parts...); })
-          .release();
-  return handler->Call(frame);
+  const auto on_its_threads = [](ffi::ThreadPool pool, auto... parts) {
+    const detail::LentThreads lent(pool.num_threads(), [&](detail::LentThreads::Task task) {
+      pool.Schedule(std::move(task));
+    });
+    return guarded<run>(Place::host(), nullptr, parts...);
+  };
+  static const auto* handler = ffi::Ffi::Bind()
+                                   .Ctx<ffi::ThreadPool>()
+                                   .RemainingArgs()
+                                   .RemainingRets()
+                                   .Attrs()
+                                   .To(on_its_threads)
+                                   .release();
+  return call_handler(*handler, frame);
 }
 
 /// A load may wait for running kernels, and a collective among those may in turn be waiting for a
@@ -232,7 +249,7 @@ XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
                                      return guarded<run>(Place::cuda(ordinal), stream, parts...);
                                    })
                                    .release();
-  return handler->Call(frame);
+  return call_handler(*handler, frame);
 }
 
 template <void (*run)(const Call&)>

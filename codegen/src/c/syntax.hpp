@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 
@@ -13,7 +13,7 @@ class Writer {
  public:
   template <class... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
-    add(fmt::vformat(format, fmt::make_format_args(args...)));
+    add(fmt::format(format, std::forward<Args>(args)...));
   }
   const std::string& text() const { return text_; }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include "randjit/core/dtype.hpp"
 
-// docs/expressions.md lists these.
+// docs/reference/expressions.md lists these.
 
 namespace randjit::expression {
 

@@ -1,6 +1,6 @@
 #include "samplers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace randjit::expression {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "randjit/distributions/rounding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "randjit/core/detail/checks.hpp"
 #include "randjit/core/detail/evaluate.hpp"

@@ -6,7 +6,7 @@
 
 // Elementary and special functions of floats, written in the kernel language, so they give the same
 // bits on every device and on the host. f16 and bf16 compute in f32; a literal counts as f64.
-// Zeros, infinities and NaN behave as in C. Only sin, cos and tan hold a branch. docs/math.md gives
+// Zeros, infinities and NaN behave as in C. Only sin, cos and tan hold a branch. The manual gives
 // each function's worst error.
 
 namespace randjit {

@@ -1,7 +1,7 @@
 #include "randjit/distributions/param.hpp"
 #include "randjit/distributions/rounding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

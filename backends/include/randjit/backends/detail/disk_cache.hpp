@@ -11,7 +11,7 @@ namespace randjit::detail {
 
 /// What `build` returns, from the disk if any process of this user has stored it. `identity` must
 /// hold all that decides the result: source, options, target and compiler version. A cache that is
-/// off, damaged or unwritable only costs time. docs/cache.md describes the settings.
+/// off, damaged or unwritable only costs time. The manual describes the settings.
 std::string cached_on_disk(std::initializer_list<std::string_view> identity,
                            FunctionRef<std::string()> build);
 

@@ -1,4 +1,4 @@
-// randjit's C interface. Link with randjit::c, or -lrandjit_c. docs/c.md is the guide.
+// randjit's C interface. Link with randjit::c, or -lrandjit_c. The manual has the rules.
 
 #ifndef RANDJIT_C_RANDJIT_H
 #define RANDJIT_C_RANDJIT_H

@@ -21,7 +21,7 @@ struct Definition {
 /// expression's free names. A lone call of a built-in family is that family itself.
 ///
 /// Parsing a text again is cheap, and texts that differ only in their distributions' literal
-/// parameters share kernels. docs/expressions.md describes the language.
+/// parameters share kernels. The manual describes the language.
 Distribution parse_distribution(std::string_view spec, std::span<const NamedParam> params = {},
                                 std::span<const Definition> families = {});
 

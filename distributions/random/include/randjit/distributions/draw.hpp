@@ -13,7 +13,7 @@ namespace randjit {
 /// rejected while tracing, and any other value fails the launch.
 ///
 /// It is as fast as the fill where a cube has one axis, the position is `absolute_pos()` plus
-/// anything invariant, and the key and the parameters are invariant. See docs/kernels.md.
+/// anything invariant, and the key and the parameters are invariant.
 Value draw(const Family& family, const KeyArg& key, Value position, DType dtype,
            const Line& params = {}, Engine engine = Engine::philox4x32_10);
 

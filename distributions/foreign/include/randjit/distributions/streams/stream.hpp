@@ -2,7 +2,7 @@
 
 #include "randjit/distributions/fill.hpp"
 
-// Other frameworks' random streams, behind one entry point. docs/streams.md describes each.
+// Other frameworks' random streams, behind one entry point. The manual describes each.
 
 namespace randjit {
 
