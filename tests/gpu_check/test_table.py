@@ -38,7 +38,7 @@ def written(folder, content):
 
 @pytest.fixture
 def folder(tmp_path):
-    shutil.copy(PAGE, tmp_path)
+    shutil.copy(PAGE, tmp_path / "page.md")
     return tmp_path
 
 

@@ -55,14 +55,17 @@ def test_a_shard_with_an_index():
     assert_same(out.read(), rj.uniform(KEY, index=index))
 
 
-@pytest.mark.parametrize(("name", "inputs", "outputs"), [("threefry2", 4, 2), ("philox4", 6, 4)])
+@pytest.mark.parametrize(
+    ("name", "inputs", "outputs"), [("threefry2", 4, [1, 1]), ("philox4", 6, [(1, 4)])]
+)
 def test_a_block_function(name, inputs, outputs):
-    arrays = [Array(np.zeros(1, np.uint32)) for _ in range(inputs + outputs)]
+    arrays = [Array(np.zeros(shape, np.uint32)) for shape in [1] * inputs + outputs]
+
     assert_loads_first_and_never_waits(
         lambda stage: run(stage, f"randjit_{name}x32", arrays[:inputs], arrays[inputs:])
     )
     # Random123's answers for all zeros.
-    assert arrays[inputs].read() == {"threefry2": 0x6B200159, "philox4": 0x6627E8D5}[name]
+    assert arrays[inputs].read().flat[0] == {"threefry2": 0x6B200159, "philox4": 0x6627E8D5}[name]
 
 
 @pytest.mark.parametrize(
