@@ -64,7 +64,7 @@ Dims to_dims(nb::handle object, std::string_view argument) {
 }
 
 std::optional<Scalar> to_scalar(nb::handle object) {
-  if (PyFloat_Check(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (PyFloat_Check(object.ptr())) return PyFloat_AsDouble(object.ptr());
   if (PyBool_Check(object.ptr())) return object.is(Py_True);
   if (PyLong_Check(object.ptr())) return integer_scalar(object);
   if (PySequence_Check(object.ptr()) || !is_numpy_scalar(object, "generic")) return {};
@@ -80,9 +80,9 @@ std::optional<DType> to_dtype(nb::handle name) {
 
 Key to_key(nb::handle words) {
   std::array<u32, 4> values{};
-  const bool four = PyTuple_Check(words.ptr()) && PyTuple_GET_SIZE(words.ptr()) == 4;
+  const bool four = PyTuple_Check(words.ptr()) && PyTuple_Size(words.ptr()) == 4;
   for (std::size_t n = 0; n < values.size(); ++n) {
-    if (!four || !nb::try_cast(nb::handle(PyTuple_GET_ITEM(words.ptr(), n)), values[n])) {
+    if (!four || !nb::try_cast(nb::handle(PyTuple_GetItem(words.ptr(), n)), values[n])) {
       reject_object(words, "key", "four 32-bit words");
     }
   }

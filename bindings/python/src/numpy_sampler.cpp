@@ -35,7 +35,8 @@ void map_at_once(const TensorRef& out) {
   auto* first = std::bit_cast<std::byte*>(std::bit_cast<u64>(out.data()) & (0 - page));
   unsigned char is_mapped = 1;
   mincore(first + ((bytes - page) & (0 - page)), 1, &is_mapped);
-  if ((is_mapped & 1) == 0) madvise(first, bytes, MADV_POPULATE_WRITE);
+  constexpr int populate_write = 23;  // Linux 5.14 has it, but the wheel's headers are older.
+  if ((is_mapped & 1) == 0) madvise(first, bytes, populate_write);
 }
 
 class NumpySampler {
@@ -85,7 +86,7 @@ class NumpySampler {
       if (PyLong_CheckExact(given[n])) {
         numbers[n] = i64{PyLong_AsLongLongAndOverflow(given[n], &overflow)};
       } else if (PyFloat_Check(given[n]) && !is_whole) {
-        numbers[n] = PyFloat_AS_DOUBLE(given[n]);
+        numbers[n] = PyFloat_AsDouble(given[n]);
       }
       if (!numbers[n] || overflow != 0) return false;
       const f64 number = numbers[n]->real();

@@ -15,12 +15,12 @@ std::optional<Dims> plain_shape(nb::handle shape, i64 most) {
     return PyLong_CheckExact(object) ? PyLong_AsLongLongAndOverflow(object, &overflow) : -1;
   };
   const bool is_tuple = PyTuple_CheckExact(shape.ptr());
-  const Py_ssize_t rank = is_tuple ? PyTuple_GET_SIZE(shape.ptr()) : 1;
+  const Py_ssize_t rank = is_tuple ? PyTuple_Size(shape.ptr()) : 1;
   if (rank > static_cast<Py_ssize_t>(max_rank)) return {};
   Dims dims;
   i64 count = 1;
   for (Py_ssize_t axis = 0; axis < rank && !shape.is_none(); ++axis) {
-    dims.push_back(extent(is_tuple ? PyTuple_GET_ITEM(shape.ptr(), axis) : shape.ptr()));
+    dims.push_back(extent(is_tuple ? PyTuple_GetItem(shape.ptr(), axis) : shape.ptr()));
     if (dims.back() < 1 || dims.back() > most / count) return {};
     count *= dims.back();
   }

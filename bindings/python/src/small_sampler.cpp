@@ -68,8 +68,8 @@ class SmallSampler {
       numbers[n] = to_scalar(value);
       return true;
     };
-    for (Py_ssize_t n = 0; n < PyTuple_GET_SIZE(parameters.ptr()); ++n) {
-      if (!set(n, PyTuple_GET_ITEM(parameters.ptr(), n))) return false;
+    for (Py_ssize_t n = 0; n < PyTuple_Size(parameters.ptr()); ++n) {
+      if (!set(n, PyTuple_GetItem(parameters.ptr(), n))) return false;
     }
     PyObject* name = nullptr;
     PyObject* value = nullptr;
