@@ -86,6 +86,33 @@ TEST_P(Lists, UpdateSeveralResultsInPlace) {
       });
 }
 
+TEST(ListErrors, TellTheColumnsOfAMatrixApart) {
+  const Client client = open_device("reference");
+  const Distribution uniform = family("uniform")();
+  const auto run = [&](const std::vector<TensorRef>& outs) {
+    std::vector<ListItem> items;
+    items.reserve(outs.size());
+    for (const TensorRef& out : outs) items.push_back({&uniform, {&out, 1}});
+    fill_list(client, key, items);
+  };
+  constexpr i64 width = 12;
+  std::vector<f32> memory(4 * width);
+  const TensorRef matrix(memory.data(), TensorSpec::dense(DType::f32, {4, width}));
+  // Wherever the matrix lies, some block straddles a multiple of the row's length.
+  for (i64 a = 0; a + 3 <= width; ++a) {
+    for (i64 b = 0; b < width; ++b) {
+      const std::vector outs{matrix.box({0, a}, {3, 3}), matrix.box({1, b}, {3, 1})};
+      if (a <= b && b < a + 3) {
+        EXPECT_REJECTS(run(outs), "tensors 0 and 1 of the list share memory");
+      } else {
+        EXPECT_NO_THROW(run(outs));
+      }
+    }
+  }
+  EXPECT_REJECTS(run(std::vector(max_list_items + 1, matrix)), "1000001 tensors",
+                 "at most 1000000");
+}
+
 TEST(ListErrors, NameTheItemAtFault) {
   const Client client = open_device("reference");
   std::vector<f32> memory(20, 1);

@@ -108,3 +108,11 @@ def assert_names_are_as_recorded(module: ModuleType, **results: type) -> None:
     recorded, current = set(record.read_text().splitlines()), public_names(module, **results)
     assert not recorded - current, "released names or parameters have gone or changed"
     assert not current - recorded, f"add to {record}:\n" + "\n".join(sorted(current - recorded))
+
+
+def assert_same_as_jax(actual: Any, expected: Any) -> None:
+    """The streams follow JAX 0.10. Later releases have another `log1p` and `erf_inv`."""
+    if sys.modules["jax"].__version_info__ >= (0, 11):
+        np.testing.assert_array_max_ulp(np.asarray(actual), np.asarray(expected), 4)
+    else:
+        assert_same(actual, expected)

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 import pytest
-from helpers import ROOT, assert_same
+from helpers import ROOT, assert_same, assert_same_as_jax
 from randjit import compat
 
 
@@ -96,7 +96,8 @@ def test_jax_threefry(partitionable: bool) -> None:
         assert_same(ours.key(-3), key)
         for name, *arguments in calls:
             theirs = getattr(jax.random, name)(key, *arguments)
-            assert_same(getattr(ours, name)(key, *arguments), theirs)
+            check = assert_same_as_jax if name.endswith(("normal", "exponential")) else assert_same
+            check(getattr(ours, name)(key, *arguments), theirs)
 
 
 def test_rng_bit_generator() -> None:

@@ -15,6 +15,7 @@ from helpers import (
     ARRAY_CALLS,
     assert_names_are_as_recorded,
     assert_same,
+    assert_same_as_jax,
     run_gpu_check_on_the_cpu,
 )
 from jax import NamedSharding, P
@@ -478,7 +479,7 @@ def test_pallas_keys_follow_the_stream(flat: bool) -> None:
     assert_same(jax.random.key_data(jax.random.split(key, 3)), stream.split(words, 3))
     assert_same(jax.random.key_data(jax.random.fold_in(key, 9)), stream.fold_in(words, 9))
     assert_same(jax.random.bits(key, (2, 300, 7)), stream.bits(words, (2, 300, 7)))
-    assert_same(jax.random.normal(key, (4, 5)), stream.normal(words, (4, 5)))
+    assert_same_as_jax(jax.random.normal(key, (4, 5)), stream.normal(words, (4, 5)))
     assert len(np.unique(jax.random.bits(key, (1, 2, 6)))) == (12 if flat else 8)
 
 

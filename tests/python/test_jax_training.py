@@ -1,5 +1,6 @@
 """Gradients and tokens in JAX, and randjit inside its machinery, on four CPU devices."""
 
+import os
 import pickle
 
 import jax
@@ -125,6 +126,36 @@ def test_a_sharded_program_is_exported(is_given):
     )
     exported = jax.export.deserialize(jax.export.export(draw)(key).serialize())
     assert_same(exported.call(key), rj.normal(KEY, (8, 6)))
+
+
+@pytest.mark.parametrize("key", [NATIVE, jax.random.key(1)], ids=["native", "threefry"])
+def test_jaxs_gamma_takes_a_sharding(key):
+    whole = jax.random.gamma(key, 2.5, (8, 6))
+    with jax.set_mesh(jax.make_mesh((4,), ("x",), (AxisType.Explicit,))):
+        rows = jax.random.gamma(key, 2.5, (8, 6), out_sharding=P("x"))
+    assert rows.sharding.spec[0] == "x"
+    assert_same(rows, whole)
+
+
+THREADS = """
+import os
+os.environ["RANDJIT_WAIT_FOR_COMPILER"] = "1"
+import jax, randjit as rj, randjit.jax as rjx
+def threads():
+    names = [open(f"/proc/self/task/{task}/comm").read() for task in os.listdir("/proc/self/task")]
+    return names.count(open("/proc/self/comm").read())  # XLA gives its own threads other names
+draw = jax.jit(lambda key: rjx.sample("normal", key, 1 << 22)).lower(rj.key(1).words()).compile()
+before = threads()
+draw(rj.key(1).words()).block_until_ready()
+in_jax = threads()
+rj.normal(rj.key(1), 1 << 22, threads=2)
+print(in_jax - before, threads() - in_jax)
+"""
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_call_uses_xlas_threads():
+    assert run_python(THREADS).split() == ["0", "1"]
 
 
 def test_native_keys_pickle():

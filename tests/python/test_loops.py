@@ -184,6 +184,12 @@ def test_several_results_may_replace_their_inputs():
     assert (a == 1).all() and (b == np.arange(100)).all()
 
 
+def test_data_past_the_limit_is_refused_before_any_is_read():
+    edges, weights = np.broadcast_to(0.0, 10**8 + 1), np.broadcast_to(np.nan, 10**8)
+    with pytest.raises(ValueError, match='"e" has 100000001 entries.*at most 100000000'):
+        rj.sample("histogram(e, w)", KEY, 3, e=edges, w=weights)
+
+
 def test_outputs_must_suit_the_results():
     x = np.empty(4)
     for outs, reason in (

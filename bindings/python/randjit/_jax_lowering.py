@@ -9,7 +9,11 @@ from typing import Any
 import jax
 from jax._src import custom_partitioning as partitioning
 from jax._src.export import _export
-from jax._src.interpreters.mlir import _lowerings, _platform_specific_lowerings
+from jax._src.interpreters.mlir import (
+    _lowerings,
+    _platform_specific_lowerings,
+    lower_with_sharding_in_types,
+)
 from jax.experimental.custom_partitioning import SdyShardingRule
 from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.extend.core.primitives import random_gamma_p
@@ -52,12 +56,14 @@ def register(partition: Any, targets: set[str]) -> None:
 def replace_gamma(implementation: str, draw: Any) -> None:
     """JAX's own sampler would make several custom calls for each element, to split its key."""
 
-    def lower(original: Any, ctx: Any, keys: Any, alpha: Any, *, log_space: bool) -> Any:
+    def lower(original: Any, ctx: Any, keys: Any, alpha: Any, **params: Any) -> Any:
         if ctx.avals_in[0].dtype._impl.name != implementation:
-            return original(ctx, keys, alpha, log_space=log_space)
-        return mlir.lower_fun(lambda *x: draw(*x, log_space), multiple_results=False)(
-            ctx, keys, alpha
-        )
+            return original(ctx, keys, alpha, **params)
+        ours = mlir.lower_fun(lambda *x: draw(*x, params["log_space"]), multiple_results=False)
+        values = ours(ctx, keys, alpha)
+        if params.get("out_sharding") is None:
+            return values
+        return [lower_with_sharding_in_types(ctx, values[0], ctx.avals_out[0])]
 
     for platform, rules in {None: _lowerings, **_platform_specific_lowerings}.items():
         if random_gamma_p in rules:

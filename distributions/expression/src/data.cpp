@@ -128,15 +128,22 @@ Pieces quantiles(std::vector<f64> values, std::vector<f64> shares) {
   return {"quantiles", std::move(values), std::move(shares), true};
 }
 
-std::vector<f64> read_list(const NamedParam& param, std::size_t most) {
+const TensorRef& require_list(const NamedParam& param, std::size_t most) {
   const auto* tensor = std::get_if<TensorRef>(&param.value);
-  if (tensor == nullptr || tensor->rank() != 1 || tensor->place() != Place::host() ||
-      tensor->size() > static_cast<i64>(most)) {
-    reject("{} must be a list of at most {} numbers, with one axis and in host memory",
-           detail::quoted(param.name), most);
+  if (tensor == nullptr || tensor->rank() != 1 || tensor->place() != Place::host()) {
+    reject("{} must be a list of numbers, with one axis and in host memory",
+           detail::quoted(param.name));
   }
+  if (std::cmp_greater(tensor->size(), most)) {
+    reject("{} has {} entries; it must be a list of at most {} numbers", detail::quoted(param.name),
+           tensor->size(), most);
+  }
+  return *tensor;
+}
+
+std::vector<f64> read_list(const NamedParam& param, std::size_t most) {
   const detail::DefaultFloatEnv float_env;
-  return tensor->numbers();
+  return require_list(param, most).numbers();
 }
 
 }  // namespace randjit::expression

@@ -44,7 +44,9 @@ void require_ends_fit(f64 first, f64 last, DType dtype);
 /// A family whose kernel holds the data.
 Family compiled_in(const Pieces& pieces);
 
-/// The elements of the list that a parameter holds.
+/// The list that a parameter holds.
+const TensorRef& require_list(const NamedParam& param, std::size_t most);
+/// Its elements.
 std::vector<f64> read_list(const NamedParam& param, std::size_t most);
 
 }  // namespace randjit::expression

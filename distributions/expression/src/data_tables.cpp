@@ -165,6 +165,11 @@ const Family& family_for(const DataSource& source) {
 }
 
 DataTable build_table(const DataSource& source, std::span<const NamedParam> params) {
+  // Before a long one is read.
+  for (const DataSource::List& each : source.lists) {
+    if (const auto* param = std::get_if<std::size_t>(&each))
+      require_list(params[*param], max_table_points);
+  }
   const auto list = [&](std::size_t n) {
     if (n == source.lists.size()) return std::vector<f64>();
     const auto* param = std::get_if<std::size_t>(&source.lists[n]);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "apart.hpp"
 #include "batch.hpp"
 #include "randjit/core/detail/device.hpp"
 #include "randjit/core/detail/fail.hpp"
@@ -46,48 +47,6 @@ void require_sound(const Client& client, const ListItem& item, bool is_like_last
                                  std::ranges::max_element(item.outs, {}, precision)->dtype());
 }
 
-void require_apart(std::span<const ListItem> items) {
-  struct Use {
-    u64 begin;
-    u64 end;
-    const TensorRef* tensor;
-    std::size_t item;
-    bool writes;
-  };
-  std::vector<Use> uses;
-  uses.reserve(items.size());
-  for (std::size_t n = 0; n < items.size(); ++n) {
-    const auto add = [&](const TensorRef& tensor, bool writes) {
-      const Handle bytes = tensor.extent();
-      const auto begin = std::bit_cast<u64>(bytes.data());
-      if (tensor.size() != 0) uses.push_back({begin, begin + bytes.size(), &tensor, n, writes});
-    };
-    for (const TensorRef& out : items[n].outs) add(out, true);
-    for (const ParamValue& param : items[n].distribution->params()) {
-      if (const auto* tensor = std::get_if<TensorRef>(&param)) add(*tensor, false);
-    }
-  }
-  std::ranges::sort(uses, {}, &Use::begin);
-  // Those that reach as far as the present one: readers, then writers.
-  std::array<std::vector<const Use*>, 2> open;
-  for (const Use& use : uses) {
-    for (std::size_t side = use.writes ? 0 : 1; side < open.size(); ++side) {
-      std::erase_if(open[side], [&](const Use* other) { return other->end <= use.begin; });
-      for (const Use* other : open[side]) {
-        const bool is_in_place = other->item == use.item && other->writes != use.writes &&
-                                 other->tensor->data() == use.tensor->data() &&
-                                 other->tensor->spec() == use.tensor->spec();
-        if (is_in_place || !other->tensor->may_share_memory(*use.tensor)) continue;
-        reject(
-            "tensors {} and {} of the list share memory that is written; an output must lie apart "
-            "from all but its own input",
-            std::min(other->item, use.item), std::max(other->item, use.item));
-      }
-    }
-    open[use.writes ? 1 : 0].push_back(&use);
-  }
-}
-
 /// A GPU gets the words as a kernel's arguments, which a graph can record and no one waits for.
 void send(const Client& client, std::span<const u64> words, u64* to) {
   constexpr std::size_t per_launch = 480;
@@ -114,6 +73,9 @@ void fill_list(const Client& client, const KeySource& key, std::span<const ListI
   if (const auto* keys = std::get_if<TensorRef>(&key); keys != nullptr && keys->rank() != 1) {
     reject("key has shape {}; a list takes a single key", keys->shape().to_string());
   }
+  if (items.size() > max_list_items) {
+    reject("the list has {} tensors; it may have at most {}", items.size(), max_list_items);
+  }
   // The empty likeness has those that are filled alone.
   std::map<std::vector<u64>, Batch> batches;
   std::vector<u64> likeness;
@@ -127,7 +89,7 @@ void fill_list(const Client& client, const KeySource& key, std::span<const ListI
     Batch::describe(item, likeness);
     batches[likeness].add(item);
   }
-  require_apart(items);
+  detail::require_apart(items);
 
   // The items' numbers come first, then the tables, and their keys last.
   std::vector<u64> words;

@@ -6,6 +6,8 @@
 
 namespace randjit {
 
+inline constexpr std::size_t max_list_items = 1'000'000;
+
 /// One fill of a list. It borrows both.
 struct ListItem {
   const Distribution* distribution;
