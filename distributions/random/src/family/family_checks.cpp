@@ -193,10 +193,6 @@ Line Family::screen(std::span<const Value> params, DType dtype,
   return received;
 }
 
-Value Family::sample_checked(const Draws& draws, std::span<const Value> params) const {
-  return to_stored(spec_->sample(draws, screen(params, draws.dtype())), draws.dtype());
-}
-
 Value detail::sample_element(const Family& family, const Draws& draws,
                              std::span<const Value> params) {
   std::vector<Family::Origin> origins;

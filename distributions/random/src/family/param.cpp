@@ -107,12 +107,6 @@ Param between(std::string name, f64 low, f64 high) {
   return {std::move(name), {low, high, true, true}, std::min(std::max(low, 1.0), high)};
 }
 
-Constraint ordered(const std::string& low, const std::string& high) {
-  return {{low, high},
-          fmt::format("{} must be below {}", low, high),
-          [](std::span<const Value> bounds, DType /*dtype*/) { return bounds[0] < bounds[1]; }};
-}
-
 Constraint median_fits(std::vector<std::string> params,
                        std::function<Value(std::span<const Value>)> median) {
   return {std::move(params), "the median result must fit the dtype",

@@ -129,8 +129,6 @@ class Family {
 
   /// Runs the sampler inside another, on parameters of any type that must be valid.
   Value sample(const Draws& draws, std::span<const Value> params) const;
-  /// Likewise, but the result has `draws.dtype()`, and a bad parameter makes the element invalid.
-  Value sample_checked(const Draws& draws, std::span<const Value> params) const;
 
   /// Where a parameter of `screen` comes from.
   struct Origin {
@@ -139,8 +137,8 @@ class Family {
     /// What the caller knows it as, if not by its own name.
     std::string_view name{};
   };
-  /// The checks of `sample_checked` alone. Gives what the sampler receives, with examples in place
-  /// of bad values.
+  /// Makes the element invalid if a parameter is bad. Gives what the sampler receives, with
+  /// examples in place of bad values.
   Line screen(std::span<const Value> params, DType dtype,
               std::span<const Origin> origins = {}) const;
 

@@ -115,9 +115,6 @@ struct Constraint {
   std::function<Value(std::span<const Value>, DType)> holds;
 };
 
-/// `low` is below `high`.
-Constraint ordered(const std::string& low, const std::string& high);
-
 /// The typical result, which `median` works out from `params`, does not overflow the dtype.
 Constraint median_fits(std::vector<std::string> params,
                        std::function<Value(std::span<const Value>)> median);
