@@ -2,10 +2,10 @@
 
 #include "randjit/distributions/expression.hpp"
 
-#include "randjit/core/error.hpp"
-#include "randjit/distributions/detail/element.hpp"
 #include "randjit/backends/devices.hpp"
 #include "randjit/core/detail/rehearsal.hpp"
+#include "randjit/core/error.hpp"
+#include "randjit/distributions/detail/element.hpp"
 #include "randjit/distributions/fill.hpp"
 
 namespace randjit {

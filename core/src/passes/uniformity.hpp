@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "randjit/core/detail/ir.hpp"
 
 // Which values are the same throughout a cube or a plane. A barrier or a plane operation that only

@@ -80,14 +80,14 @@ Value sample_class(Draws draws, Value table, Value classes, Value /*first*/, Val
 
 Family table_family(std::string name, Outcome outcome, Sampler sample) {
   const bool is_continuous = outcome == Outcome::continuous;
-  const Family family({.name = std::move(name),
-                       .params = {{.name = "table", .raw_tensors = true},
-                                  positive("count").as(DType::u32),
-                                  finite("first").as(DType::f64),
-                                  finite("last").as(DType::f64)},
-                       .outcome = outcome,
-                       .coordinates = is_continuous ? 2U : 1U,
-                       .sample = std::move(sample)});
+  Family family({.name = std::move(name),
+                 .params = {{.name = "table", .raw_tensors = true},
+                            positive("count").as(DType::u32),
+                            finite("first").as(DType::f64),
+                            finite("last").as(DType::f64)},
+                 .outcome = outcome,
+                 .coordinates = is_continuous ? 2U : 1U,
+                 .sample = std::move(sample)});
   if (!is_continuous) return family;
   return family.checked_by([](std::span<const ParamValue> params, DType dtype) {
     require_ends_fit(detail::number_in(params[2])->real(), detail::number_in(params[3])->real(),

@@ -164,7 +164,7 @@ void require_all_used(const Resolver& resolver, std::span<const NamedParam> para
 
 Family shared_family(const std::shared_ptr<const Graph>& graph) {
   const std::string key = structure_of(*graph);
-  const Family fresh = lower(graph);
+  Family fresh = lower(graph);
   return with_caches([&](Caches& all) {
     if (const Family* known = all.by_structure.find(key)) return *known;
     all.by_structure.assign(key, fresh);

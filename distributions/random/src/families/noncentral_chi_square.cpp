@@ -1,3 +1,4 @@
+#include <cmath>
 #include "families.hpp"
 #include "noncentral.hpp"
 
