@@ -71,7 +71,8 @@ class CpuDevice final : public HostDevice {
     if (!source.at_once || !defers_compiles()) return toolchain_->compile(identity, source.program);
     if (const auto built = find_on_disk({build_id(), identity})) return toolchain_->open(*built);
     return deferred(source.program(), [toolchain = toolchain_, identity](const Program& program) {
-      return toolchain->compile(identity, [&]() -> const Program& { return program; });
+      return toolchain->compile(identity,
+                                [ready = &program]() -> const Program& { return *ready; });
     });
   }
 
