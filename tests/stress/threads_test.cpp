@@ -8,8 +8,10 @@
 #include <thread>
 
 #include "common.hpp"
+#include "randjit/core/cooperate.hpp"
 #include "randjit/core/kernel.hpp"
 #include "randjit/distributions/random.hpp"
+#include "randjit/distributions/reduce.hpp"
 
 namespace randjit::test {
 namespace {
@@ -98,6 +100,34 @@ TEST_F(Threads, ShareAPlanAndThePoolWhileItsCoresChange) {
       }
     });
   }
+}
+
+TEST_F(Threads, ReduceAndCooperateAtOnce) {
+  const Client client = open_device("cpu");
+  const Kernel count_units{"count_units", [](Unit unit, Out<u32> total) {
+                             SharedMemory of_cube(DType::u32, 1);
+                             of_cube.atomic_add(0, 1);
+                             sync_cube();
+                             when(unit.unit_pos() == 0,
+                                  [&] { total.atomic_add(0, of_cube.load(0)); });
+                           }};
+  const auto mean_on = [](const Client& where) {
+    return estimate(where, Key{}, family("normal")(), 4 * enough_for_threads).results[0][0].mean;
+  };
+  std::array<f64, 8> means{};
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(means.size());
+    for (f64& mean : means) {
+      threads.emplace_back([&] {
+        mean = mean_on(client);
+        std::array<u32, 1> total{};
+        count_units.launch(client, CubeCount{20'000}, CubeDim{256}, TensorRef::of(total));
+        EXPECT_EQ(total[0], 20'000U * 256);
+      });
+    }
+  }
+  for (const f64 mean : means) EXPECT_EQ(mean, mean_on(client.with_threads(1)));
 }
 
 std::counting_semaphore<> paused(0);
