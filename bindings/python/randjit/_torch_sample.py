@@ -151,8 +151,11 @@ def _family_of(call: _Call, name: str, tensors: Any) -> str | None:
 
 
 def _draw(call: _Call, keys: Tensor | None, tensors: Any) -> Tensor:
-    function = _Draw if torch.compiler.is_compiling() else _DrawInBothModes
-    result: Tensor = function.apply(call, keys, *tensors)
+    is_compiling = torch.compiler.is_compiling()
+    if is_compiling and not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
+        # PyTorch 2.10 would inline `forward` here, but with a context as its first argument.
+        return call.run(keys, tensors)
+    result: Tensor = (_Draw if is_compiling else _DrawInBothModes).apply(call, keys, *tensors)
     return result
 
 
