@@ -1,6 +1,5 @@
 # What a wheel holds beside the Python files. The package's folder is the install prefix.
 
-set_target_properties(randjit_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 set_target_properties(randjit_cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 install(TARGETS randjit_python DESTINATION .)
 install(TARGETS randjit_cli DESTINATION bin)

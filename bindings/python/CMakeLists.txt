@@ -26,6 +26,9 @@ target_compile_definitions(randjit_python PRIVATE RANDJIT_VERSION="${PROJECT_VER
 target_link_options(randjit_python PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
+# Where a wheel and the pack of scripts/gpu-check have their libraries.
+set_target_properties(randjit_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+
 # The build folder holds an importable package: PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/randjit)
 set_target_properties(randjit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
