@@ -17,3 +17,7 @@ def working_device(device: torch.device) -> torch.device:
 
 def current_stream(device: torch.device) -> int | None:
     return torch.cuda.current_stream(device).cuda_stream if device.type == "cuda" else None
+
+
+def is_stream_capturing() -> bool:
+    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())

@@ -23,7 +23,7 @@ from torch.fx._symbolic_trace import is_fx_symbolic_tracing
 from . import _core
 from ._core import torch_view
 from ._keys import Generator, Key
-from ._torch_devices import current_stream
+from ._torch_devices import current_stream, is_stream_capturing
 
 _PLAIN = Tensor, torch.nn.Parameter
 _core.learn_torch(torch)
@@ -43,8 +43,7 @@ def is_eager() -> bool:
 def plain_key(key: Any) -> Any:
     """What the library takes for a generator or a tensor of words, or else None."""
     if type(key) is Generator:
-        is_captured = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
-        return None if is_captured or is_fx_symbolic_tracing() else key._usable_state()
+        return None if is_stream_capturing() or is_fx_symbolic_tracing() else key._usable_state()
     return torch_view(key)
 
 

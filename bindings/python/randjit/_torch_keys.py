@@ -19,7 +19,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from . import _core
 from ._device_generator import DeviceGenerator
 from ._keys import Generator, Key, call_guards, key_for_call, let_torch_load, next_key_guards
-from ._torch_devices import current_stream, working_device
+from ._torch_devices import current_stream, is_stream_capturing, working_device
 
 TorchKey: TypeAlias = Key | Generator | DeviceGenerator | Tensor
 # Four words, which count only if there is no tensor of them.
@@ -89,7 +89,7 @@ def _with_device_generator(
 
 
 def _refuse_capture() -> None:
-    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+    if is_stream_capturing():
         raise ValueError(
             "key is a Generator under CUDA graph capture, which would record one key for every"
             " replay; it must be a randjit.DeviceGenerator, or an input tensor of a key's words"

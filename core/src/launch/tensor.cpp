@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/strides.hpp"
 
 namespace randjit {
 namespace {
@@ -37,27 +38,28 @@ void* advance(void* data, DType dtype, i64 elements) {
   return std::bit_cast<void*>(std::bit_cast<u64>(data) + bytes);
 }
 
-i64 byte_step(const TensorRef& tensor, std::size_t axis) {
-  return tensor.shape()[axis] == 1 ? 0 : std::abs(tensor.strides()[axis]) * size_of(tensor.dtype());
-}
-
 /// Whether the two keep to different parts of each `period` bytes.
 bool take_turns(const TensorRef& a, const TensorRef& b, u64 period) {
-  const auto part_of = [&](const TensorRef& tensor) {
-    u64 length = size_of(tensor.dtype());
-    for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
-      const u64 step = byte_step(tensor, axis);
-      if (step % period != 0) length += step * (tensor.shape()[axis] - 1);
-    }
-    return std::pair(std::bit_cast<u64>(tensor.extent().data()) % period, length);
-  };
-  const auto [a_start, a_length] = part_of(a);
-  const auto [b_start, b_length] = part_of(b);
+  const auto [a_start, a_length] = detail::part_of_period(a, period);
+  const auto [b_start, b_length] = detail::part_of_period(b, period);
   const u64 gap = (b_start + period - a_start) % period;
   return a_length <= gap && b_length <= period - gap;
 }
 
 }  // namespace
+
+i64 detail::byte_step(const TensorRef& tensor, std::size_t axis) {
+  return tensor.shape()[axis] == 1 ? 0 : std::abs(tensor.strides()[axis]) * size_of(tensor.dtype());
+}
+
+detail::PartOfPeriod detail::part_of_period(const TensorRef& tensor, u64 period) {
+  u64 length = size_of(tensor.dtype());
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    const u64 step = byte_step(tensor, axis);
+    if (step % period != 0) length += step * (tensor.shape()[axis] - 1);
+  }
+  return {std::bit_cast<u64>(tensor.extent().data()) % period, length};
+}
 
 std::string Place::to_string() const {
   return kind == Kind::host ? "the host" : fmt::format("cuda:{}", ordinal);
@@ -183,7 +185,7 @@ bool TensorRef::may_share_memory(const TensorRef& other) const {
   i64 common_step = 0;
   for (const TensorRef* tensor : {this, &other}) {
     for (std::size_t axis = 0; axis < tensor->rank(); ++axis) {
-      const i64 step = byte_step(*tensor, axis);
+      const i64 step = detail::byte_step(*tensor, axis);
       if (step != 0 && take_turns(*this, other, step)) return false;
       common_step = std::gcd(common_step, step);
     }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "randjit/core/detail/fail.hpp"
+#include "randjit/core/detail/strides.hpp"
 
 namespace randjit::detail {
 namespace {
@@ -36,10 +37,6 @@ std::vector<Use> sorted_uses(std::span<const ListItem> items) {
   return uses;
 }
 
-u64 byte_step(const TensorRef& tensor, std::size_t axis) {
-  return tensor.shape()[axis] == 1 ? 0 : std::abs(tensor.strides()[axis]) * size_of(tensor.dtype());
-}
-
 /// The columns of a matrix all span the same addresses, but each has its own part of a row. This
 /// gives those parts, or the uses as they were if they have no such period.
 std::vector<Use> folded(std::span<const Use> uses) {
@@ -47,20 +44,16 @@ std::vector<Use> folded(std::span<const Use> uses) {
   for (const Use& use : uses) {
     u64 longest = 0;
     for (std::size_t axis = 0; axis < use.tensor->rank(); ++axis)
-      longest = std::max(longest, byte_step(*use.tensor, axis));
+      longest = std::max<u64>(longest, byte_step(*use.tensor, axis));
     period = std::gcd(period, longest);
   }
   if (period == 0) return {uses.begin(), uses.end()};
   std::vector<Use> parts;
   for (Use part : uses) {
-    u64 width = size_of(part.tensor->dtype());
-    for (std::size_t axis = 0; axis < part.tensor->rank(); ++axis) {
-      const u64 step = byte_step(*part.tensor, axis);
-      if (step % period != 0) width += step * (part.tensor->shape()[axis] - 1);
-    }
-    if (width >= period) return {uses.begin(), uses.end()};
-    part.begin %= period;
-    part.end = part.begin + width;
+    const auto [start, length] = part_of_period(*part.tensor, period);
+    if (length >= period) return {uses.begin(), uses.end()};
+    part.begin = start;
+    part.end = start + length;
     parts.push_back(part);
     if (part.end > period)
       parts.push_back({0, part.end - period, part.tensor, part.item, part.writes});
